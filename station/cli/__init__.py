@@ -1,0 +1,29 @@
+"""The `station` command. Each command imports its heavy libraries only when it runs."""
+
+import os
+import sys
+
+import typer
+
+from station.cli import ctl, demo, replay, run, train
+from station.errors import InputError, StationError
+
+app = typer.Typer(
+    help="Grade fruit by camera, and sort them on a conveyor.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (run.run, ctl.ctl, demo.demo, replay.replay, train.train):
+    app.command()(command)
+
+
+def main() -> None:
+    # Idle BLAS threads spin, and every matrix here is small. This must precede importing numpy.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="station")
+    except (StationError, OSError) as error:
+        print(error, file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

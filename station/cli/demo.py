@@ -1,0 +1,73 @@
+import tempfile
+import time
+from typing import Annotated, Any
+
+import typer
+
+from station.cli import shared
+from station.cli.ctl import describe
+from station.errors import InputError, StationError
+
+
+def demo(
+    seconds: Annotated[float, typer.Option(min=0.1, max=1e7, help="How long to feed fruit.")] = 30,
+    rate: Annotated[float, typer.Option(min=0.1, max=1000, help="Fruit a second.")] = 5,
+    seed: shared.Seed = 0,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The console's port.")] = 8080,
+    console: Annotated[bool, typer.Option(help="Serve the operator's console.")] = True,
+    fault: Annotated[
+        list[str] | None, typer.Option(help="NAME=CHANCE for each fruit, such as lost_frame=0.02.")
+    ] = None,
+    as_json: shared.AsJson = False,
+) -> None:
+    """Run the service in real time, with simulated cameras, board, belt and fruit."""
+    from rich.console import Console
+    from rich.live import Live
+    from rich.text import Text
+
+    from station.config.recipe import load_recipe
+    from station.service.demo import running, watch
+    from station.sim.faults import Faults
+    from station.sim.layout import simulated_line
+
+    faults = dict(map(_fault, fault or []))
+    Faults.named(faults)
+    simulation = {"seed": seed, "count": max(round(rate * seconds), 1), "faults": faults}
+    shared.note("Rendering fruit. The first run of all also compiles, for about half a minute.")
+    with tempfile.TemporaryDirectory(prefix="station-") as state_dir:
+        config = simulated_line(
+            load_recipe("apple"), rate, simulation=simulation, state_dir=state_dir
+        )
+        live = Live(console=Console(stderr=True), auto_refresh=False, transient=True)
+        with running(config), live:
+            start_s = time.monotonic()
+            for status in watch(config, attended=bool(faults) or not console):
+                live.update(Text(_summary(status)), refresh=True)
+            wall_s = time.monotonic() - start_s
+    landed = status["simulation"]
+    if as_json:
+        counts = {key: landed[key] for key in ("fed", "as_commanded", "rechecked", "misrouted")}
+        timing = {"latency_p99_ms": status["latency_p99_ms"], "wall_s": round(wall_s, 2)}
+        shared.print_json({"rechecks_by_cause": status["rechecks_by_cause"]} | counts | timing)
+    else:
+        print(f"{_summary(status)}\nIt took {wall_s:.1f} s.")
+    if landed["misrouted"]:
+        raise StationError(f"{landed['misrouted']} fruit were misrouted.")
+
+
+def _fault(text: str) -> tuple[str, float]:
+    name, _, chance = text.partition("=")
+    try:
+        if 0 <= float(chance) <= 1:
+            return name, float(chance)
+    except ValueError:
+        pass
+    raise InputError(f"--fault {text} is not NAME=CHANCE, with a chance from 0 to 1.")
+
+
+def _summary(status: dict[str, Any]) -> str:
+    landed = status["simulation"]
+    return (
+        f"{describe(status)}\n\nWhere the simulated fruit landed: {landed['as_commanded']} as "
+        f"commanded, {landed['rechecked']} in recheck, {landed['misrouted']} misrouted."
+    )

@@ -1,0 +1,52 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from station.cli import shared
+from station.errors import InputError
+
+
+def replay(
+    folder: Annotated[Path, typer.Argument(help="The images, found recursively.")],
+    recipe: shared.Recipe,
+    out: Annotated[Path, typer.Option(dir_okay=False, help="The CSV file to write.")],
+    mm_per_px: shared.MmPerPx = None,
+    calibration: shared.Calibration = None,
+    groups: Annotated[Path | None, typer.Option(help="A CSV file of each fruit's views.")] = None,
+    masks: Annotated[Path | None, typer.Option(help="A folder for label images.")] = None,
+    pictures: Annotated[Path | None, typer.Option(help="A folder for annotated pictures.")] = None,
+    outlets: Annotated[
+        Path | None, typer.Option(help="A line config whose outlets to use.")
+    ] = None,
+) -> None:
+    """Send a folder of images down a simulated line, and write a row for each fruit."""
+    from station.config.calibration import choose_calibration
+    from station.config.line import load_line
+    from station.config.recipe import load_recipe
+    from station.grading.judge import Judge
+    from station.line.routing import assignments_of
+    from station.sim import replay as virtual
+    from station.sim.camera import FolderCamera
+    from station.sim.folder import Folder
+    from station.sim.groups import read_groups
+    from station.sim.results import Illustrator, write_results
+
+    if groups and groups.resolve() == out.resolve():
+        raise InputError("--out would overwrite the groups file. Give it another name.")
+    judge = Judge(load_recipe(recipe))
+    camera = FolderCamera(folder, choose_calibration(mm_per_px, calibration), judge.measurer)
+    images = Folder(folder, leave_out=tuple(path for path in (masks, pictures) if path))
+    look = Illustrator(camera, masks, pictures)
+    look.check(images.shots)
+    listed = read_groups(groups) if groups else None
+    if listed is not None and (absent := images.absent(listed)):
+        shared.note(f"{len(absent)} files in {groups} are not in the folder, such as {absent[0]}.")
+    fruit = images.fruit(listed)
+
+    assignments = assignments_of(load_line(outlets)) if outlets else None
+    results = virtual.replay(fruit, judge, look, assignments)
+    counts = write_results(out, shared.progress(results, len(fruit), "Grading"))
+    rows = [(*key, count, f"{count / len(fruit):.1%}") for key, count in counts.most_common()]
+    print(shared.table(("grade", "outlet", "fruit", "share"), rows))
+    print(f"{len(fruit)} fruit are in {out}.")

@@ -1,0 +1,21 @@
+from typing import Annotated
+
+import typer
+
+from station.cli import shared
+
+
+def run(
+    config: shared.Config,
+    start: Annotated[bool, typer.Option("--start", help="Start the feeder once ready.")] = False,
+    verbose: Annotated[bool, typer.Option("--verbose", help="Log every fruit.")] = False,
+) -> None:
+    """Run the line. The feeder waits for an operator, or for `station ctl start`."""
+    import logging
+
+    from station.config.line import load_line
+    from station.service.logs import start_logging
+    from station.service.service import serve
+
+    start_logging(logging.DEBUG if verbose else logging.INFO)
+    serve(load_line(config), config, start)

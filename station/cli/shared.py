@@ -1,0 +1,60 @@
+"""Options and output that several commands share."""
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+Config = Annotated[
+    Path, typer.Option("--config", envvar="STATION_CONFIG", help="The line's config file.")
+]
+Recipe = Annotated[
+    str,
+    typer.Option("--recipe", help="A shipped recipe's name, a recipe file or a trained folder."),
+]
+MmPerPx = Annotated[float | None, typer.Option("--mm-per-px", help="The pictures' scale.")]
+Calibration = Annotated[
+    Path | None, typer.Option("--calibration", help="A file from `station calibrate`.")
+]
+Grades = Annotated[
+    str | None, typer.Option("--grades", help="The subfolders from best to worst, with commas.")
+]
+Features = Annotated[
+    str | None, typer.Option("--features", help="Feature groups or features, with commas.")
+]
+Seed = Annotated[int, typer.Option("--seed", min=0, max=2**31, help="For every random choice.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+
+def listed(text: str | None) -> list[str] | None:
+    return None if text is None else [item.strip() for item in text.split(",") if item.strip()]
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, allow_nan=False))
+
+
+def note(text: str) -> None:
+    typer.echo(text, err=True)
+
+
+def progress(items: Iterable[Any], total: int, description: str) -> Iterable[Any]:
+    from rich.console import Console
+    from rich.progress import track
+
+    console = Console(stderr=True)
+    return track(
+        items, description, total, console=console, transient=True, disable=not console.is_terminal
+    )
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Plain columns: the first set left, and the others right."""
+    cells = [list(header), *([str(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join(
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+        for row in cells
+    )

@@ -1,0 +1,51 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from station.cli import shared
+
+_SHOWN = 10
+
+
+def train(
+    folder: Annotated[Path, typer.Argument(help="One subfolder of images for each grade.")],
+    recipe: shared.Recipe,
+    out: Annotated[Path, typer.Option(file_okay=False, help="The recipe folder to write.")],
+    grades: shared.Grades = None,
+    features: shared.Features = None,
+    mm_per_px: shared.MmPerPx = None,
+    calibration: shared.Calibration = None,
+    seed: shared.Seed = 0,
+    as_json: shared.AsJson = False,
+) -> None:
+    """Train a forest on graded photographs, and write a folder that is itself a recipe."""
+    from station.config.calibration import choose_calibration
+    from station.config.recipe import load_recipe
+    from station.learn import train as learn
+
+    lesson = learn.Lesson(
+        folder=folder,
+        base=load_recipe(recipe),
+        name=out.resolve().name[:60],
+        grades=shared.listed(grades),
+        features=shared.listed(features),
+        calibration=choose_calibration(mm_per_px, calibration),
+        seed=seed,
+    )
+    trained = learn.train(lesson, shared.progress)
+    trained.save(out)
+
+    result = trained.evaluation
+    for problem in result.left_out[:_SHOWN]:
+        shared.note(f"Not graded: {problem}")
+    if len(result.left_out) > _SHOWN:
+        shared.note(f"Not graded: {len(result.left_out) - _SHOWN} more")
+    if as_json:
+        figures = {"accuracy": result.accuracy, "confusion": result.confusion.tolist()}
+        shared.print_json({"grades": result.grades, "ungraded": len(result.left_out)} | figures)
+        return
+    rows = [(grade, *counts) for grade, counts in zip(result.grades, result.confusion, strict=True)]
+    print(result.headline)
+    print(shared.table(("true grade", *(f"as {grade}" for grade in result.grades)), rows))
+    print(f"The recipe is in {out}.")

@@ -1,0 +1,1 @@
+"""The checked schemas of line configs, recipes and calibrations."""

@@ -1,0 +1,215 @@
+"""A line config: the machine, and nothing that changes from lot to lot."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from station.config import document
+from station.config.camera import CameraConfig
+from station.config.document import Key, RelativePath, Section, SettingError
+from station.config.recipe import RECHECK, Name, find_recipe
+from station.errors import InputError
+
+SIMULATED = "simulated"
+MAX_OUTPUTS = 32
+MAX_STATIONS = 4
+GRADING_S = 0.02  # measuring, grading and sending the command, with room for one retransmission
+CLOCK_COUNT_S = 64e-6  # without an encoder, the board counts these instead
+
+Output = Annotated[int, Field(ge=0, lt=MAX_OUTPUTS, description="the board's output number")]
+
+
+class Board(Section):
+    port: str = Field(description=f"a /dev/serial/by-id path, or {SIMULATED}")
+    baud: int = Field(500_000, ge=9600, le=4_000_000)
+    heartbeat_timeout_ms: int = Field(1000, ge=200, le=10_000)
+    feeder_active_low: bool = False
+
+
+class Belt(Section):
+    speed_mm_s: float = Field(gt=0, le=100_000, description="the usual speed")
+    max_speed_mm_s: float | None = Field(None, gt=0, description="10% over the usual by default")
+    counts_per_mm: float | None = Field(
+        gt=0, le=1000, description="of the encoder; null if there is none"
+    )
+    tolerance_mm: float = Field(3, ge=0, description="how far a fruit may slip or roll")
+    max_fruit_mm: float = Field(120, gt=0, le=1000, description="anything longer is two fruit")
+
+    @model_validator(mode="after")
+    def _max_is_not_less(self) -> Self:
+        if self.fastest_mm_s < self.speed_mm_s:
+            raise SettingError(("max_speed_mm_s",), "is under speed_mm_s. Raise it.")
+        return self
+
+    @property
+    def fastest_mm_s(self) -> float:
+        return self.max_speed_mm_s or 1.1 * self.speed_mm_s
+
+    @property
+    def mm_per_count(self) -> float:
+        return 1 / self.counts_per_mm if self.counts_per_mm else self.speed_mm_s * CLOCK_COUNT_S
+
+
+class PhotoEye(Section):
+    active_low: bool = Field(True, description="whether a fruit pulls the board's input low")
+    debounce_ms: float = Field(1, ge=0, le=50)
+
+
+class Station(Section):
+    offset_mm: float = Field(ge=0, description="from the photo-eye to the middle of the view")
+    camera: CameraConfig
+    trigger_output: Output | None = Field(None, description="the output that triggers the camera")
+    trigger_active_low: bool = False
+    calibration: RelativePath | None = None
+
+
+class Servo(Section):
+    rest_us: int = Field(1000, ge=500, le=2500, description="the pulse width at rest")
+    out_us: int = Field(2000, ge=500, le=2500)
+
+
+class Motor(Section):
+    output: Output
+    lag_ms: float = Field(ge=0, le=2000, description="from switching on to meeting the fruit")
+    pulse_ms: float = Field(ge=0.1, le=2000, description="how long it is switched on")
+    active_low: bool = False
+    servo: Servo | None = None
+
+
+class Outlet(Motor):
+    offset_mm: float = Field(gt=0, description="from the photo-eye, or from the transfer push")
+    width_mm: float = Field(gt=0, description="the length of belt that the paddle clears")
+    grades: tuple[Name, ...] = Field(description="the grades that leave here")
+    sizes: tuple[Name, ...] = Field((), description="the size classes; all of them if left out")
+
+
+class Transfer(Motor):
+    """The push motor moves each fruit from the last station onto the sorting belt."""
+
+    timeout_ms: int = Field(500, ge=10, le=60_000, description="push even with no verdict")
+
+
+class Simulation(Section):
+    rate_per_s: float = Field(2, gt=0, le=1000, description="fruit fed each second")
+    seed: int = Field(0, ge=0)
+    count: int | None = Field(None, ge=0, description="how many to feed; no end if left out")
+    fruit: Literal["apple", "orange", "pomegranate", "loquat"] = "apple"
+    pictures: RelativePath | None = Field(None, description="a folder to show instead")
+    faults: dict[str, Annotated[float, Field(ge=0, le=1)]] = Field(
+        {}, description="the chance of each, for each fruit"
+    )
+
+
+class LineConfig(Section):
+    format: int = Field(1, ge=1, le=1)
+    name: Name = "line"
+    recipe: str = Field(description="the first start's recipe: a shipped name or a path")
+    state_dir: RelativePath = Field(
+        Path("state"), validate_default=True, description="for the control socket and the state"
+    )
+    board: Board
+    belt: Belt
+    photo_eye: PhotoEye | None = Field(PhotoEye(), description="null if there is none")
+    stations: tuple[Station, ...] = Field(min_length=1, max_length=MAX_STATIONS)
+    transfer: Transfer | None = None
+    outlets: dict[Name, Outlet] = Field(min_length=1, max_length=MAX_OUTPUTS)
+    max_rechecks_in_a_row: int = Field(30, ge=0, description="0 for no limit")
+    simulation: Simulation = Simulation()
+
+    @field_validator("recipe")
+    @classmethod
+    def _recipe_exists(cls, recipe: str, info: ValidationInfo) -> str:
+        try:
+            return str(find_recipe(recipe, info.context or Path()))
+        except InputError as error:
+            raise SettingError((), f"is {recipe!r}. {error}") from None
+
+    @model_validator(mode="after")
+    def _can_sort(self) -> Self:
+        self._check_outputs()
+        self._check_stations()
+        for name, outlet in self.outlets.items():
+            self._check_outlet(name, outlet)
+        return self
+
+    @property
+    def simulated(self) -> bool:
+        return self.board.port == SIMULATED
+
+    @property
+    def slack_mm(self) -> float:
+        """How far a fruit may be from where the controller believes it to be."""
+        # The belt moves under a transfer stroke by anything from nothing to its fastest.
+        stroke_mm = self.belt.fastest_mm_s * self.transfer.lag_ms / 1000 if self.transfer else 0
+        return self.belt.tolerance_mm + stroke_mm / 2 + self.belt.mm_per_count
+
+    def _check_outputs(self) -> None:
+        users: dict[int, str] = {}
+        outputs: list[tuple[Key, int | None]] = [
+            *((("stations", i, "trigger_output"), s.trigger_output) for i, s in enumerate(self.stations)),
+            (("transfer", "output"), self.transfer.output if self.transfer else None),
+            *((("outlets", name, "output"), o.output) for name, o in self.outlets.items()),
+        ]  # fmt: skip
+        for key, output in outputs:
+            if output in users:
+                raise SettingError(key, f"is {output}, as {users[output]} is. Use a free output.")
+            if output is not None:
+                users[output] = ".".join(map(str, key))
+
+    def _check_stations(self) -> None:
+        if self.transfer and not self.photo_eye:
+            raise SettingError(("transfer",), "needs a photo-eye to hold the feeder. Fit one.")
+        for i, station in enumerate(self.stations):
+            key, triggered = ("stations", i), station.camera.trigger != "free"
+            if triggered and not self.photo_eye:
+                problem = f"is {station.camera.trigger}, which needs a photo-eye. Set it to free."
+                raise SettingError((*key, "camera", "trigger"), problem)
+            if triggered and station.trigger_output is None:
+                problem = "is missing. Give a free output, even for a software trigger."
+                raise SettingError((*key, "trigger_output"), problem)
+            if not triggered and (self.transfer or not station.calibration):
+                problem = "is free, which needs a calibration and no transfer push, to track fruit."
+                raise SettingError((*key, "camera", "trigger"), problem)
+            if self.photo_eye and station.offset_mm <= self.belt.max_fruit_mm / 2:
+                raise SettingError(
+                    (*key, "offset_mm"),
+                    f"is {station.offset_mm:g}, but a fruit's middle is known only once it has left "
+                    f"the photo-eye, {self.belt.max_fruit_mm / 2:g} mm on. Move the camera along.",
+                )
+            if i and station.offset_mm < self.stations[i - 1].offset_mm:
+                raise SettingError((*key, "offset_mm"), "is before the last. List them in order.")
+            if station.camera.driver == SIMULATED and not self.simulated:
+                problem = f"is {SIMULATED}, which needs the simulated board. Name a real driver."
+                raise SettingError((*key, "camera", "driver"), problem)
+
+    def _check_outlet(self, name: str, outlet: Outlet) -> None:
+        if name == RECHECK:
+            raise SettingError(("outlets", name), "is the end of the belt. Rename or remove it.")
+        fastest = self.belt.fastest_mm_s
+        lag_mm = fastest * outlet.lag_ms / 1000
+        if outlet.width_mm < lag_mm + 2 * self.slack_mm:
+            raise SettingError(
+                ("outlets", name, "width_mm"),
+                f"is {outlet.width_mm:g}, but meeting a fruit at any speed up to {fastest:g} mm/s "
+                f"takes {lag_mm + 2 * self.slack_mm:.0f} mm. Fit a wider or faster paddle, or "
+                "lower belt.speed_mm_s.",
+            )
+        if self.transfer:
+            # The next push must be known to have fallen clear before this fruit is committed.
+            seen_mm = outlet.width_mm + self.belt.max_fruit_mm + fastest * outlet.pulse_ms / 1000
+        else:
+            seen_mm = max(
+                s.offset_mm + fastest * s.camera.delay_ms[1] / 1000 for s in self.stations
+            )
+        graded_mm = seen_mm + fastest * GRADING_S + lag_mm
+        if outlet.offset_mm < graded_mm:
+            raise SettingError(
+                ("outlets", name, "offset_mm"),
+                f"is {outlet.offset_mm:g}, but a fruit is graded only at {graded_mm:.0f} mm. "
+                "Move the outlet further along the belt or lower belt.speed_mm_s.",
+            )
+
+
+def load_line(path: Path) -> LineConfig:
+    return document.read(path, LineConfig)

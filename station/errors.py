@@ -1,0 +1,9 @@
+"""Errors meant for a person: each says what is wrong, where, and what to do."""
+
+
+class StationError(Exception):
+    """A failure while working. A command exits with status 1."""
+
+
+class InputError(StationError, ValueError):
+    """A wrong call, config, recipe or model. A command exits with status 2."""

@@ -1,0 +1,1 @@
+"""Views in, Verdict out: the forest, the limits and the reason."""

@@ -1,0 +1,168 @@
+"""An exported model: an ONNX classifier, and everything stored with it in the same file."""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from station.errors import InputError
+from station.vision import features
+from station.vision.compiled import Array, Floats
+
+FORMAT = 1
+METADATA_KEY = "station"
+INPUT, OUTPUT = "inputs", "probabilities"
+_RETRAIN = "Train it again from its pictures with `station train`."
+_CLIP = 4.0  # standard deviations: one wild feature must not decide a blend
+_VOTE_FLOOR = 0.002  # keeps a grade with no votes possible when confidence is calibrated
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Inputs(_Stored):
+    """How a View's features become the classifier's inputs."""
+
+    features: list[str]
+    fill: list[float]
+    """Stands in for what a view could not measure, such as the shape of a cut fruit."""
+    centre: list[float]
+    spread: list[float]
+    blends: dict[str, list[float]]
+    """Further inputs, each a weighted sum of the standardised features."""
+
+
+class Familiar(_Stored):
+    """The colours and shapes of the training fruit."""
+
+    features: list[str]
+    spread: list[float]
+    examples: list[list[float]]
+    limit: float
+    """A view farther than this from every example is some other object."""
+
+
+class Metadata(_Stored):
+    format: int = FORMAT
+    feature_version: int = features.VERSION
+    kind: str = "forest"
+    scaled: bool
+    grades: list[str]
+    """In the order of the classifier's outputs."""
+    inputs: Inputs
+    sharpening: float
+    """The power to which votes are raised so that they become probabilities."""
+    familiar: Familiar
+    probes: list[list[float]]
+    probe_votes: list[list[float]]
+
+
+class _Versions(BaseModel):
+    format: int
+    feature_version: int
+
+
+class InputMaker:
+    """`Inputs` at work, for training and grading alike."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self.names = [*inputs.features, *inputs.blends]
+        self._columns = np.array([features.INDEX[name] for name in inputs.features])
+        self._fill, self._centre, self._spread = map(
+            np.array, (inputs.fill, inputs.centre, inputs.spread)
+        )
+        self._blends = np.array(list(inputs.blends.values())).reshape(-1, len(self._columns)).T
+
+    def standardised(self, vectors: Array) -> tuple[Array, Array]:
+        """The model's features of (n, all features) `vectors`, as they are and as z-scores."""
+        chosen = vectors.take(self._columns, axis=1)
+        chosen = np.where(chosen == chosen, chosen, self._fill)
+        return chosen, np.minimum(np.maximum((chosen - self._centre) / self._spread, -_CLIP), _CLIP)
+
+    def __call__(self, vectors: Array) -> Floats:
+        chosen, scores = self.standardised(vectors)
+        return np.concatenate([chosen, scores @ self._blends], axis=1, dtype=np.float32)
+
+
+class Strangeness:
+    """The RMS distance, in standard deviations, from a view to the nearest training example."""
+
+    def __init__(self, familiar: Familiar) -> None:
+        self._columns = np.array([features.INDEX[name] for name in familiar.features])
+        self._spread = np.array(familiar.spread)
+        self._examples = np.array(familiar.examples) / self._spread
+        self._squares = self._examples**2
+
+    def __call__(self, vectors: Array) -> Array:
+        points = vectors.take(self._columns, axis=1) / self._spread
+        known = points == points
+        points = np.where(known, points, 0)
+        nearest = (known @ self._squares.T - 2 * points @ self._examples.T).min(axis=1)
+        squares = np.maximum(nearest + (points * points).sum(axis=1), 0)
+        return np.asarray(np.sqrt(squares / known.sum(axis=1)))
+
+
+def calibrated(votes: Array, sharpening: float) -> Array:
+    weights = (votes + _VOTE_FLOOR) ** sharpening
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+def open_session(onnx_bytes: bytes) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(onnx_bytes, options, ["CPUExecutionProvider"])
+
+
+class Model:
+    def __init__(self, path: Path) -> None:
+        """Load a model, and refuse it unless it answers its probes as it did when trained."""
+        try:
+            content = path.read_bytes()
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}. Check the recipe's `model`.") from None
+        try:
+            self._session = open_session(content)
+        except Exception as error:  # onnxruntime's errors share no base class
+            raise InputError(f"{path} is damaged, or is not an ONNX model. {_RETRAIN}") from error
+        self.version = hashlib.sha256(content).hexdigest()[:8]
+        self.metadata = _metadata(path, self._session)
+        self.inputs = InputMaker(self.metadata.inputs)
+        self.strangeness = Strangeness(self.metadata.familiar)
+        probes = np.array(self.metadata.probes, np.float32)
+        if not np.allclose(self.votes(probes), self.metadata.probe_votes, atol=1e-3):
+            raise InputError(
+                f"{path} does not answer as it did when it was trained. Either the file is damaged "
+                f"or onnxruntime {onnxruntime.__version__} is at fault: restore the file, or "
+                "install another onnxruntime."
+            )
+
+    def votes(self, inputs: Floats) -> Array:
+        """(n, grades) shares of the forest's vote."""
+        return np.maximum(self._session.run([OUTPUT], {INPUT: inputs})[0], 0)  # type: ignore[no-any-return]
+
+    def probabilities(self, vectors: Array) -> Array:
+        return calibrated(self.votes(self.inputs(vectors)), self.metadata.sharpening)
+
+
+def _metadata(path: Path, session: onnxruntime.InferenceSession) -> Metadata:
+    text = session.get_modelmeta().custom_metadata_map.get(METADATA_KEY, "")
+    try:
+        versions = _Versions.model_validate_json(text)
+        if versions.format > FORMAT:
+            raise InputError(f"{path} was made by a newer release. Upgrade station.")
+        metadata = Metadata.model_validate_json(text)
+    except ValidationError:
+        raise InputError(f"{path} was not made by station. {_RETRAIN}") from None
+    unknown = {*metadata.inputs.features, *metadata.familiar.features} - features.INDEX.keys()
+    if unknown or metadata.feature_version != features.VERSION:
+        which = ", ".join(sorted(unknown)) or f"version {metadata.feature_version}"
+        raise InputError(
+            f"{path} was built for other features ({which}); this release measures version "
+            f"{features.VERSION}. {_RETRAIN}"
+        )
+    return metadata

@@ -1,0 +1,64 @@
+"""What the station concluded about one fruit."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Doubt(StrEnum):
+    """Why a fruit goes to recheck."""
+
+    EMPTY = "empty"
+    UNREADABLE = "unreadable"
+    GREYSCALE = "greyscale"
+    TOUCHING = "touching"
+    WRONG_RECIPE = "wrong_recipe"
+    CUT = "cut"
+    UNFAMILIAR = "unfamiliar"
+    LOW_CONFIDENCE = "low_confidence"
+    OUT_OF_LIMITS = "out_of_limits"
+    # The line's own causes.
+    MISSING_VIEW = "missing_view"
+    AMBIGUOUS_FRAME = "ambiguous_frame"
+    CROWDED = "crowded"
+    LATE = "late"
+    UNKNOWN_SIZE = "unknown_size"
+    NO_OUTLET = "no_outlet"
+    BOARD_REFUSED = "board_refused"
+
+
+GRADED = "graded"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Measurements:
+    """A fruit's figures over all its views. None is a figure that could not be measured."""
+
+    diameter_mm: float | None = None
+    height_mm: float | None = None
+    weight_g: float | None = None
+    roundness: float | None = None
+    shape_score: float | None = None
+    defect_pct: float | None = None
+    defect_mm2: float | None = None
+    defect_largest_mm2: float | None = None
+    defect_length_mm: float | None = None
+    defect_count: float | None = None
+    blush_pct: float | None = None
+    green_pct: float | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Verdict(Measurements):
+    status: str
+    """GRADED, or the Doubt that left the fruit without a grade."""
+    reason: str
+    model_grade: str | None = None
+    confidence: float | None = None
+    grade: str | None = None
+    size_class: str | None = None
+    doubt: Doubt | None = None
+    """If set, the fruit belongs in recheck whatever its grade."""
+
+    @classmethod
+    def ungraded(cls, doubt: Doubt, reason: str) -> "Verdict":
+        return cls(status=doubt.value, reason=reason, doubt=doubt)

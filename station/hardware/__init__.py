@@ -1,0 +1,1 @@
+"""Cameras, the motor board and the serial protocol."""

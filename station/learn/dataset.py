@@ -1,0 +1,144 @@
+"""A labelled folder, measured just as the line would measure it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import cv2
+import numpy as np
+
+from station.config.recipe import Recipe
+from station.errors import InputError
+from station.sim.camera import FolderCamera, in_parallel
+from station.sim.folder import Folder, Shot
+from station.sim.groups import GROUPS_FILE, path_key, read_groups
+from station.sim.pictures import Picture
+from station.vision.compiled import Array
+from station.vision.measure import Measurer
+from station.vision.view import View
+
+_EXPOSURES = (0.8, 1.2)
+
+
+class Progress(Protocol):
+    def __call__(self, items: Iterable[Any], total: int, description: str) -> Iterable[Any]: ...
+
+
+def no_progress(items: Iterable[Any], total: int, description: str) -> Iterable[Any]:
+    return items
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """The images of a folder with one subfolder for each grade."""
+
+    root: Path
+    grades: list[str]
+    shots: list[Shot]
+    labels: Array
+    """Each shot's grade, as its place in `grades`."""
+    groups: Array
+    """Shots that share a number show the same fruit."""
+    grouped_by: str
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The images in which a fruit was found."""
+
+    source: Labelled
+    rows: Array
+    """Each one's place in `source`."""
+    vectors: Array
+    """(images, 3, features): as taken, then darker and turned, then brighter and flipped."""
+    touching: Array
+    left_out: list[str]
+
+    @property
+    def labels(self) -> Array:
+        return self.source.labels[self.rows]
+
+    @property
+    def groups(self) -> Array:
+        return self.source.groups[self.rows]
+
+
+def read_labelled(root: Path, order: Sequence[str] | None, base: Recipe) -> Labelled:
+    folder = Folder(root)
+    loose = next((shot.name for shot in folder.shots if "/" not in shot.name), None)
+    if loose:
+        raise InputError(f"{root / loose} has no grade. Put each grade's images in a subfolder.")
+    names = [path_key(shot.name.partition("/")[0]) for shot in folder.shots]
+    grades = _ordered(sorted(set(names)), order, base)
+    has_groups = (root / GROUPS_FILE).is_file()
+    listed = read_groups(root / GROUPS_FILE) if has_groups else None
+    if listed is not None:
+        folder.absent(listed)
+    group_of = {s.name: i for i, shots in enumerate(folder.fruit(listed)) for s in shots}
+    groups = np.array([group_of[shot.name] for shot in folder.shots])
+    labels = np.array([grades.index(name) for name in names])
+    return Labelled(root, grades, folder.shots, labels, groups, GROUPS_FILE if listed else "file")
+
+
+def measure(
+    source: Labelled,
+    camera: FolderCamera,
+    progress: Progress = no_progress,
+) -> Dataset:
+    def views(shot: Shot) -> list[View]:
+        inspection, picture = camera.inspect(shot)
+        if picture is None or inspection.view.features is None:
+            return [inspection.view]
+        measurer = camera.measurer(shot)
+        others = [measurer.inspect(other.frame).view for other in _variants(picture, measurer)]
+        return [
+            inspection.view,
+            *(v if v.features is not None else inspection.view for v in others),
+        ]
+
+    measured = list(progress(in_parallel(views, source.shots), len(source.shots), "Measuring"))
+    rows = np.array([i for i, seen in enumerate(measured) if seen[0].features is not None], int)
+    left_out = [
+        seen[0].problem or f"{shot.name}: no fruit in view"
+        for shot, seen in zip(source.shots, measured, strict=True)
+        if seen[0].features is None
+    ]
+    for label, grade in enumerate(source.grades):
+        if len(set(source.groups[rows][source.labels[rows] == label])) < 2:
+            why = f" For one, {left_out[0]}." if left_out else ""
+            raise InputError(f"The grade {grade} needs pictures of at least two fruit.{why}")
+    vectors = np.array([[view.features for view in measured[i]] for i in rows])
+    touching = np.array([measured[i][0].touching for i in rows])
+    return Dataset(source, rows, vectors, touching, left_out)
+
+
+def exposed(picture: Picture, gain: float) -> Picture:
+    pixels = picture.pixels.reshape(len(picture.pixels), -1)
+    scaled = np.minimum(cv2.addWeighted(pixels, gain, pixels, 0, 0), picture.frame.full_scale)
+    return Picture(scaled.reshape(picture.pixels.shape), picture.pixel_format)
+
+
+def _variants(picture: Picture, measurer: Measurer) -> Iterator[Picture]:
+    """The same fruit under other light and lying another way, which must not change its grade."""
+    # Turning would change a mosaic's pattern, and take a frame out from under its calibration.
+    fixed = picture.pixels.ndim == 2 or (measurer.optics and measurer.optics.calibration.frame_px)
+    for gain, turn in zip(_EXPOSURES, (cv2.transpose, lambda p: cv2.flip(p, 0)), strict=True):
+        pixels = picture.pixels if fixed else turn(np.ascontiguousarray(picture.pixels))
+        yield exposed(Picture(pixels, picture.pixel_format), gain)
+
+
+def _ordered(found: list[str], order: Sequence[str] | None, base: Recipe) -> list[str]:
+    if len(found) < 2:
+        raise InputError(f"Training needs two grades or more, but there is only {found[0]}.")
+    if order is not None:
+        order = [path_key(name) for name in order]
+        if sorted(order) != found:
+            raise InputError(f"--grades must list each subfolder once: {', '.join(found)}.")
+        return order
+    if not set(found) <= set(base.grades):
+        raise InputError(
+            f"Recipe {base.name} does not say which of {', '.join(found)} is best. "
+            "List them from best to worst with --grades."
+        )
+    return [grade for grade in base.grades if grade in found]

@@ -1,0 +1,46 @@
+"""A fitted classifier as an ONNX file that is known to agree with it."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import onnx
+from skl2onnx import convert_sklearn
+from skl2onnx.common.data_types import FloatTensorType
+
+from station.errors import StationError
+from station.grading.model import INPUT, METADATA_KEY, OUTPUT, Metadata, open_session
+from station.vision.compiled import Array, Floats
+
+PROBES = 16
+_TOLERANCE = 1e-3
+
+
+def to_onnx(classifier: Any, inputs: int) -> onnx.ModelProto:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about the converter's own use of its dependencies
+        model: onnx.ModelProto = convert_sklearn(
+            classifier,
+            "station",
+            [(INPUT, FloatTensorType([None, inputs]))],
+            options={"zipmap": False},
+            target_opset={"": 17, "ai.onnx.ml": 3},
+        )
+    return model
+
+
+def check_agreement(model: onnx.ModelProto, classifier: Any, inputs: Floats) -> Array:
+    """The exported model's votes on `inputs`, provided that they are the classifier's."""
+    votes: Array = open_session(model.SerializeToString()).run([OUTPUT], {INPUT: inputs})[0]
+    gap = float(np.abs(votes - classifier.predict_proba(inputs)).max())
+    if not gap <= _TOLERANCE:
+        raise StationError(
+            f"The exported model's votes differ from scikit-learn's by {gap:.3f}, so nothing was "
+            "written. Install another version of onnxruntime or skl2onnx."
+        )
+    return votes
+
+
+def sealed(model: onnx.ModelProto, metadata: Metadata) -> bytes:
+    onnx.helper.set_model_props(model, {METADATA_KEY: metadata.model_dump_json()})
+    return bytes(model.SerializeToString())

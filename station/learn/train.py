@@ -1,0 +1,138 @@
+"""A labelled folder in, a recipe out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from pydantic import ValidationError
+
+from station.config import document
+from station.config.calibration import Calibration
+from station.config.recipe import MODEL_FILE, RECIPE_FILE, Limits, Recipe, Segmentation
+from station.errors import InputError
+from station.files import write_whole
+from station.grading.model import InputMaker, Metadata, calibrated
+from station.learn import export, fitting
+from station.learn.card import CARD_FILE, Evaluation, model_card
+from station.learn.dataset import Dataset, Labelled, Progress, measure, no_progress, read_labelled
+from station.learn.doubt import expected_calibration_error, fit_familiar, fit_sharpening
+from station.sim.camera import FolderCamera
+from station.sim.folder import calibration_of
+from station.vision import features
+from station.vision.measure import Measurer
+
+FOLDS = 5
+_CLUSTERED_SHARE = 0.005  # of the pictures: more than slips of the feeder would explain
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """Everything that training is told."""
+
+    folder: Path
+    base: Recipe
+    name: str
+    grades: Sequence[str] | None = None
+    features: Sequence[str] | None = None
+    calibration: Calibration | None = None
+    seed: int = 0
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Trained:
+    recipe: Recipe
+    model: bytes
+    card: str
+    evaluation: Evaluation
+
+    def save(self, folder: Path) -> None:
+        write_whole(folder / MODEL_FILE, self.model)
+        write_whole(folder / CARD_FILE, self.card.encode())
+        document.write(folder / RECIPE_FILE, self.recipe)
+
+
+def camera_for(
+    source: Labelled, segmentation: Segmentation, calibration: Calibration | None
+) -> tuple[FolderCamera, bool]:
+    """A camera on the labelled folder, and whether every picture has a scale."""
+    scaled = all(calibration_of(shot, calibration) for shot in source.shots)
+    return FolderCamera(
+        source.root, calibration, lambda o: Measurer(segmentation, scaled, o)
+    ), scaled
+
+
+def train(lesson: Lesson, progress: Progress = no_progress) -> Trained:
+    source = read_labelled(lesson.folder, lesson.grades, lesson.base)
+    recipe = _recipe(lesson, source.grades)
+    camera, scaled = camera_for(source, recipe.segmentation, lesson.calibration)
+    chosen = features.select(lesson.features, scaled)
+    data = measure(source, camera, progress)
+    if data.touching.sum() >= max(3, _CLUSTERED_SHARE * len(data.rows)):
+        clustered = recipe.segmentation.model_copy(update={"clusters": True})
+        recipe = recipe.model_copy(update={"segmentation": clustered})
+    return train_on(data, recipe, chosen, scaled, lesson, progress)
+
+
+def train_on(
+    data: Dataset,
+    recipe: Recipe,
+    chosen: list[features.Feature],
+    scaled: bool,
+    lesson: Lesson,
+    progress: Progress = no_progress,
+) -> Trained:
+    splits = fitting.folds(data, FOLDS, lesson.seed)
+    votes = fitting.cross_validate(data, splits, chosen, lesson.seed, progress=progress)
+    sharpening = fit_sharpening(votes, data.labels)
+    evaluation = replace(
+        evaluate(data, votes, len(splits), recipe.segmentation.clusters),
+        calibration_error=expected_calibration_error(calibrated(votes, sharpening), data.labels),
+    )
+
+    fitted = fitting.fit(data, np.arange(len(data.labels)), chosen, lesson.seed)
+    inputs = InputMaker(fitted.inputs)(data.vectors[:, 0])
+    model = export.to_onnx(fitted.classifier, inputs.shape[1])
+    exported_votes = export.check_agreement(model, fitted.classifier, inputs)
+    probes = np.linspace(0, len(inputs) - 1, export.PROBES).astype(int)
+    metadata = Metadata(
+        scaled=scaled,
+        grades=data.source.grades,
+        inputs=fitted.inputs,
+        sharpening=sharpening,
+        familiar=fit_familiar(data, splits),
+        probes=inputs[probes].tolist(),
+        probe_votes=exported_votes[probes].tolist(),
+    )
+    card = model_card(recipe.name, metadata, evaluation, lesson.seed, lesson.note)
+    return Trained(recipe, export.sealed(model, metadata), card, evaluation)
+
+
+def evaluate(data: Dataset, votes: np.ndarray, folds: int, clusters: bool) -> Evaluation:
+    source, graded = data.source, ~data.touching | clusters
+    confusion = np.zeros((len(source.grades),) * 2, int)
+    np.add.at(confusion, (data.labels[graded], fitting.worst_of_best(votes)[graded]), 1)
+    touching = [f"{source.shots[row].name}: fruit touch" for row in data.rows[~graded]]
+    groups = len(set(source.groups))
+    return Evaluation(
+        source.grades, confusion, data.left_out + touching, groups, source.grouped_by, folds, 0
+    )
+
+
+def _recipe(lesson: Lesson, grades: list[str]) -> Recipe:
+    changes = {
+        "name": lesson.name,
+        "model": MODEL_FILE,
+        "features": lesson.features or features.GROUPS,
+        "grades": {grade: lesson.base.grades.get(grade, Limits()) for grade in grades},
+    }
+    try:
+        return Recipe.model_validate(dict(lesson.base) | changes)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        cause = error.get("ctx", {}).get("error")
+        where = ".".join(map(str, getattr(cause, "key", error["loc"])))
+        raise InputError(
+            f"These subfolders cannot make a recipe: {where} {cause or error['msg']}"
+        ) from None

@@ -1,0 +1,116 @@
+"""What can go wrong, what the line does about it, and what a person should do."""
+
+from dataclasses import dataclass, replace
+from enum import Enum, StrEnum
+
+
+class Effect(StrEnum):
+    WARNS = "warns"
+    PAUSES = "pauses"
+    """The feeder stops, and starts again by itself when the cause has gone."""
+    LATCHES = "latches"
+    """The feeder stops until an operator resets the line and starts it."""
+
+
+class Kind(Enum):
+    EMERGENCY_STOP = (
+        Effect.LATCHES,
+        "The emergency stop was pressed",
+        "Release it, clear the belt, then reset.",
+    )
+    EYE_BLOCKED = (
+        Effect.LATCHES,
+        "The photo-eye stays blocked",
+        "Clear the jam or wipe the photo-eye, then reset.",
+    )
+    ENCODER_STILL = (
+        Effect.LATCHES,
+        "Fruit pass the photo-eye, but the encoder does not turn",
+        "Check the encoder's coupling and cable, then reset.",
+    )
+    REVERSE_TRAVEL = (
+        Effect.LATCHES,
+        "The belt ran backwards",
+        "Clear the belt, then reset. If it runs forwards, swap the encoder's A and B wires.",
+    )
+    OVERSPEED = (
+        Effect.LATCHES,
+        "The belt is too fast for the paddles",
+        "Slow it to belt.speed_mm_s, then reset.",
+    )
+    RECHECK_RUN = (
+        Effect.LATCHES,
+        "Every fruit is going to recheck",
+        "See the causes of the rechecks; check the recipe, lights and spacing; then reset.",
+    )
+    BOARD_LOST = (
+        Effect.PAUSES,
+        "The motor board does not answer",
+        "Check its USB cable and power. Regrade the fruit that reach recheck.",
+    )
+    CAMERA_LOST = (
+        Effect.PAUSES,
+        "A camera is not delivering frames",
+        "Check its cable and power. Regrade the fruit that reach recheck.",
+    )
+    BOARD_REBOOTED = (
+        Effect.WARNS,
+        "The motor board restarted",
+        "If it happens again, check its power supply and the motors' flyback diodes.",
+    )
+    OVERLOAD = (
+        Effect.WARNS,
+        "Fruit arrive faster than they can be measured, and the excess goes to recheck",
+        "Slow the feeder.",
+    )
+
+    def __init__(self, effect: Effect, message: str, remedy: str) -> None:
+        self.effect, self.message, self.remedy = effect, message, remedy
+
+
+@dataclass(frozen=True, slots=True)
+class Alarm:
+    kind: Kind
+    source: str = ""
+    """Which station, where there are several."""
+    detail: str = ""
+    active: bool = True
+
+    @property
+    def code(self) -> str:
+        return self.kind.name.lower()
+
+    @property
+    def text(self) -> str:
+        where = f" ({self.source})" if self.source else ""
+        return f"{self.kind.message}{where}{': ' if self.detail else ''}{self.detail.rstrip('.')}."
+
+
+class Alarms:
+    def __init__(self) -> None:
+        self._active: dict[tuple[Kind, str], Alarm] = {}
+        self.changes: list[Alarm] = []
+        """Each alarm as it is raised and as it clears, for whoever logs them to take away."""
+
+    @property
+    def active(self) -> list[Alarm]:
+        return list(self._active.values())
+
+    def any(self, *effects: Effect) -> bool:
+        return any(kind.effect in effects for kind, _ in self._active)
+
+    def sound(self, kind: Kind, source: str = "", detail: str = "") -> None:
+        alarm = Alarm(kind, source, detail)
+        if (kind, source) not in self._active:
+            self.changes.append(alarm)
+        self._active[kind, source] = alarm
+
+    def clear(self, kind: Kind, source: str = "") -> None:
+        if alarm := self._active.pop((kind, source), None):
+            self.changes.append(replace(alarm, active=False))
+
+    def reset(self) -> None:
+        """Clear what only an operator can. A cause that is still there sounds again."""
+        for alarm in self.active:
+            if alarm.kind.effect == Effect.LATCHES or alarm.kind == Kind.BOARD_REBOOTED:
+                self.clear(alarm.kind, alarm.source)

@@ -1,0 +1,282 @@
+"""The line's state machine. Events and the time come in; commands and records go out."""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+
+from station.config.line import LineConfig
+from station.errors import StationError
+from station.grading.verdict import Doubt
+from station.line.alarms import Alarms, Effect, Kind
+from station.line.clocks import BoardClock, Odometer
+from station.line.fruit import Record, Sighting
+from station.line.geometry import least_pitch_mm
+from station.line.matching import Matcher
+from station.line.messages import (
+    TAGS,
+    Arm,
+    Command,
+    Disarm,
+    Event,
+    Eye,
+    Fire,
+    Flags,
+    Outcome,
+    Ping,
+    Reset,
+    Result,
+    Status,
+)
+from station.line.routing import Program
+from station.line.setup import board_setup
+from station.line.tracker import Tracker
+from station.line.watch import BeltWatch
+
+PING_S = 0.025
+_PINGS_IN_FLIGHT = 4
+_PURGE_TAG = 0  # the board gives no fruit this tag
+
+
+class State(StrEnum):
+    STARTING = "starting"
+    RUNNING = "running"
+    STOPPED = "stopped"
+    FAULT = "fault"
+
+
+@dataclass(frozen=True, slots=True)
+class Triggered:
+    """A fruit is under a camera, which matters to one that is triggered by software."""
+
+    station: int
+
+
+class Controller:
+    def __init__(self, config: LineConfig, program: Program) -> None:
+        self.config = config
+        self.commands: list[Command] = []
+        self.records: list[Record] = []
+        self.triggers: list[Triggered] = []
+        """These three lists are the outputs. Whoever acts on them empties them."""
+        self.alarms = Alarms()
+        self.odometer = Odometer(config.belt.mm_per_count)
+        self.tracker = Tracker(config, program, self.odometer, self.commands.append, self._finished)
+        self.wanted = False
+        """Whether an operator has started the feeder."""
+
+        least_gap_s = least_pitch_mm(config) / config.belt.fastest_mm_s
+        self._matchers = [Matcher(least_gap_s) for _ in config.stations]
+        self._stations = {s.trigger_output: i for i, s in enumerate(config.stations)}
+        self._awaited = {"board", *map(station_name, range(len(config.stations)))}
+        self._clock, self._watch = BoardClock(), BeltWatch(config.belt, self.odometer)
+        self._boot_id: int | None = None
+        self._connected = self._armed = self._feeding = self._ended = False
+        self._purge = _Purge.DONE
+        self._pings: dict[int, float] = {}
+        self._token, self._pinged_s = 0, -math.inf
+        self._stale_until: int | None = None
+        self._rechecks_in_a_row = 0
+
+    @property
+    def state(self) -> State:
+        if self.alarms.any(Effect.LATCHES, Effect.PAUSES):
+            return State.FAULT
+        if self._awaited:
+            return State.STARTING
+        return State.RUNNING if self.wanted else State.STOPPED
+
+    # The operator
+
+    def start(self) -> None:
+        """Run the feeder as soon as everything is ready."""
+        for alarm in self.alarms.active:
+            if alarm.kind.effect == Effect.LATCHES:
+                raise StationError(f"{alarm.text} {alarm.kind.remedy}")
+        self.wanted = True
+
+    def stop(self) -> None:
+        """Stop the feeder. Fruit on the belt are still sorted."""
+        self.wanted = False
+
+    def reset(self) -> None:
+        self.alarms.reset()
+        self._rechecks_in_a_row = 0
+        self._command_afresh(Reset())
+
+    def shut_down(self) -> None:
+        """Switch every output off for good."""
+        self._ended = True
+        self._disarm()
+
+    def _disarm(self) -> None:
+        self._armed = False
+        self.tracker.void()
+        self._command_afresh(Disarm())
+
+    def latch(self, kind: Kind) -> None:
+        self.wanted = False
+        self.alarms.sound(kind)
+        if self._armed and kind != Kind.RECHECK_RUN:
+            self._disarm()
+
+    # The cameras
+
+    def camera_ready(self, station: int) -> None:
+        self._awaited.discard(station_name(station))
+        self.alarms.clear(Kind.CAMERA_LOST, station_name(station))
+
+    def camera_lost(self, station: int, detail: str) -> None:
+        self.alarms.sound(Kind.CAMERA_LOST, station_name(station), detail)
+
+    def sighted(self, sighting: Sighting) -> None:
+        self._matchers[sighting.station].offer(sighting)
+        self._match()
+
+    def program_at(self, station: int) -> Program:
+        """The program of the next fruit that this camera will see."""
+        passed_mm = self.odometer.position_mm - self.config.stations[station].offset_mm
+        for fruit in self.tracker.on_belt.values():
+            lost = fruit.middle_mm + self.config.belt.max_fruit_mm < passed_mm
+            if station not in fruit.sightings and not lost:
+                return fruit.program
+        return self.tracker.program
+
+    # The board
+
+    def connected(self, boot_id: int) -> None:
+        if self._boot_id not in (None, boot_id):
+            self.alarms.sound(Kind.BOARD_REBOOTED)
+        self._boot_id, self._connected = boot_id, True
+        self._awaited.discard("board")
+        self.alarms.clear(Kind.BOARD_LOST)
+        self._clock = BoardClock()
+        self.odometer.restart()
+        self.commands[:] = board_setup(self.config)
+
+    def disconnected(self, detail: str) -> None:
+        self._connected = self._armed = False
+        self._pings.clear()
+        self._stale_until = None
+        self.tracker.void()
+        self.alarms.sound(Kind.BOARD_LOST, detail=detail)
+
+    def handle(self, event: Event, now_s: float) -> None:
+        position_mm = self.odometer.update(event.position, event.time_us)
+        asked_s = (
+            self._pings.pop(event.token, -math.inf) if isinstance(event, Status) else -math.inf
+        )
+        self._clock.observe(self.odometer.time_s, now_s, asked_s)
+        if isinstance(event, Status):
+            self._on_status(event)
+        elif isinstance(event, Outcome):
+            self._on_outcome(event, position_mm)
+        elif self._armed:
+            self._on_eye(event, position_mm)
+        if self._armed and (fault := self._watch.check(event)):
+            self.latch(fault)
+        self._match()
+        self.tracker.advance()
+
+    def tick(self, now_s: float) -> None:
+        """Call at least every PING_S. The pings are the heartbeat, and they work the feeder."""
+        if not self._connected:
+            return
+        feed = self._armed and self.state == State.RUNNING
+        if feed and self._purge == _Purge.NEEDED:
+            self._start_purge()
+        due = now_s - self._pinged_s >= PING_S and len(self._pings) < _PINGS_IN_FLIGHT
+        if due or feed != self._feeding:
+            self._token, self._pinged_s, self._feeding = self._next_token(), now_s, feed
+            self._pings[self._token] = now_s
+            self.commands.append(Ping(self._token, feed))
+
+    def _next_token(self) -> int:
+        return self._token % (TAGS - 1) + 1
+
+    def _command_afresh(self, command: Command) -> None:
+        """Send a command, and act on no Status that the board wrote before obeying it."""
+        if self._connected:
+            self.commands.append(command)
+            self._stale_until = self._next_token()
+
+    def _on_status(self, status: Status) -> None:
+        armed = bool(status.flags & Flags.ARMED)
+        if self._armed and not armed:
+            self._armed = False
+            self.tracker.void()
+        if self._stale_until not in (None, status.token):
+            return
+        self._stale_until = None
+        if status.flags & Flags.EMERGENCY_STOP:
+            self.latch(Kind.EMERGENCY_STOP)
+        elif self._ended or self.alarms.any(Effect.LATCHES):
+            return
+        elif not armed and (self.config.belt.counts_per_mm or status.flags & Flags.BELT_RUNNING):
+            self._command_afresh(Arm())
+        elif armed and not self._armed:
+            self._armed = True
+            self._purge = _Purge.NEEDED if self.config.transfer else _Purge.DONE
+            self._watch = BeltWatch(self.config.belt, self.odometer)
+            self.tracker.void()
+            if status.flags & Flags.EYE_BLOCKED:
+                self.tracker.obstruct(
+                    -math.inf, self.odometer.position_mm + self.config.belt.max_fruit_mm
+                )
+
+    def _on_eye(self, eye: Eye, position_mm: float) -> None:
+        if eye.blocked:
+            fruit = self.tracker.enter(eye.tag, position_mm)
+            if self._purge != _Purge.DONE:
+                self.tracker.doubt(fruit, Doubt.CROWDED)
+        elif known := self.tracker.on_belt.get(eye.tag):
+            self.tracker.complete(known, position_mm)
+        else:
+            self.tracker.obstruct(position_mm, position_mm)
+
+    def _on_outcome(self, outcome: Outcome, position_mm: float) -> None:
+        fired, transfer = outcome.result == Result.FIRED, self.config.transfer
+        if (station := self._stations.get(outcome.output)) is not None:
+            if fired:
+                when_s = self._clock.to_host(self.odometer.time_s)
+                self._matchers[station].triggered(when_s, self.tracker.on_belt.get(outcome.tag))
+                self.triggers.append(Triggered(station))
+        elif not transfer or outcome.output != transfer.output:
+            self.tracker.settle(outcome.tag, outcome.result)
+        elif not fired:
+            self._purge = _Purge.NEEDED  # a fruit may have been left at the station
+        else:
+            self.tracker.pushed(outcome.tag, position_mm)
+            if outcome.tag == _PURGE_TAG:
+                self._purge = _Purge.DONE
+
+    def _start_purge(self) -> None:
+        """Push off whatever was left at or on its way to the last station, before feeding more."""
+        if transfer := self.config.transfer:
+            travel_mm = self.config.stations[-1].offset_mm + self.config.belt.max_fruit_mm
+            position = self.odometer.to_counts(self.odometer.position_mm + travel_mm)
+            self.commands.append(Fire(transfer.output, _PURGE_TAG, position))
+            self._purge = _Purge.UNDER_WAY
+
+    def _match(self) -> None:
+        reported_to_s, _ = self._clock.to_host(self.odometer.time_s)
+        for matcher in self._matchers:
+            for fruit, sighting in matcher.matches(reported_to_s):
+                self.tracker.see(fruit, sighting)
+
+    def _finished(self, record: Record) -> None:
+        self.records.append(record)
+        if record.outlet is None or self.alarms.any(Effect.PAUSES):
+            return
+        self._rechecks_in_a_row = self._rechecks_in_a_row + 1 if record.doubt else 0
+        if self._rechecks_in_a_row == self.config.max_rechecks_in_a_row > 0:
+            self.latch(Kind.RECHECK_RUN)
+
+
+class _Purge(StrEnum):
+    NEEDED = "needed"
+    UNDER_WAY = "under way"
+    DONE = "done"
+
+
+def station_name(index: int) -> str:
+    return f"station{index + 1}"

@@ -1,0 +1,33 @@
+"""The commands that tell a fresh board what is wired to it."""
+
+from station.config.line import LineConfig, Motor
+from station.line.messages import Command, Configure, Role, SetOutput, Wiring
+
+_TRIGGER_PULSE_100US = 2
+
+
+def board_setup(config: LineConfig) -> list[Command]:
+    eye, mm_per_count = config.photo_eye, config.belt.mm_per_count
+    wiring = (
+        Wiring.NO_ENCODER * (config.belt.counts_per_mm is None)
+        | Wiring.NO_EYE * (eye is None)
+        | Wiring.EYE_ACTIVE_LOW * bool(eye and eye.active_low)
+        | Wiring.FEEDER_ACTIVE_LOW * config.board.feeder_active_low
+    )
+    debounce_us = round(eye.debounce_ms * 1000) if eye else 0
+    commands: list[Command] = [Configure(wiring, debounce_us, config.board.heartbeat_timeout_ms)]
+    for station in config.stations:
+        if station.trigger_output is not None and station.camera.trigger != "free":
+            offset = round(station.offset_mm / mm_per_count)
+            wired = station.trigger_output, Role.TRIGGER, station.trigger_active_low
+            commands.append(SetOutput(*wired, _TRIGGER_PULSE_100US, offset))
+    if transfer := config.transfer:
+        offset = round(config.stations[-1].offset_mm / mm_per_count)
+        commands.append(_motor(transfer, Role.TRANSFER, offset, transfer.timeout_ms))
+    return commands + [_motor(outlet, Role.MOTOR) for outlet in config.outlets.values()]
+
+
+def _motor(motor: Motor, role: Role, offset: int = 0, hold_ms: int = 0) -> SetOutput:
+    servo = (motor.servo.rest_us, motor.servo.out_us) if motor.servo else (0, 0)
+    pulse = round(motor.pulse_ms * 10)
+    return SetOutput(motor.output, role, motor.active_low, pulse, offset, hold_ms, *servo)

@@ -1,0 +1,1 @@
+"""The running line: its processes, its loop and its control socket."""

@@ -1,0 +1,109 @@
+"""The controller's hold on a camera process, which it restarts when it dies or freezes."""
+
+import contextlib
+import multiprocessing
+import time
+from dataclasses import replace
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+
+from station.line.alarms import Kind
+from station.line.controller import Controller, station_name
+from station.line.fruit import Sighting
+from station.service.camera_worker import Job, SoftwareTrigger, work
+from station.vision.measure import Measurer
+
+_FIRST_WORD_S = 180.0  # the first start of all compiles the kernels
+_OPENING_S = 15.0
+_SILENCE_S = 1.5
+_RESTART_S = 0.5
+_OVERLOAD_CLEARS_S = 3.0
+
+
+class CameraProcess:
+    def __init__(self, job: Job, controller: Controller, now_s: float) -> None:
+        self._job, self._controller = job, controller
+        self._process: BaseProcess | None = None
+        self._pipe: Connection | None = None
+        self._deadline_s = self._skipped_s = now_s
+        self._first_word_s = _FIRST_WORD_S
+        self.skipped = 0
+
+    @property
+    def pid(self) -> int | None:
+        return self._process.pid if self._process else None
+
+    def fileno(self) -> int | None:
+        return self._pipe.fileno() if self._pipe else None
+
+    def read(self) -> None:
+        now_s = time.monotonic()
+        if not self._pipe:
+            return
+        try:
+            message = self._pipe.recv()
+        except (EOFError, ConnectionError):
+            self._restart_soon("its process ended", now_s)
+            return
+        station, alarms = self._job.station, self._controller.alarms
+        self._deadline_s, self._first_word_s = now_s + _SILENCE_S, _OPENING_S
+        if isinstance(message, Sighting):
+            self._controller.sighted(message)
+        elif message.problem:
+            self._deadline_s = now_s + _OPENING_S
+            self._controller.camera_lost(station, message.problem)
+        else:
+            self._controller.camera_ready(station)
+            if message.skipped:
+                self.skipped, self._skipped_s = self.skipped + message.skipped, now_s
+                alarms.sound(Kind.OVERLOAD, station_name(station))
+            elif now_s - self._skipped_s > _OVERLOAD_CLEARS_S:
+                alarms.clear(Kind.OVERLOAD, station_name(station))
+
+    def supervise(self, now_s: float) -> None:
+        if now_s < self._deadline_s:
+            return
+        if self._pipe is None:
+            self._start(now_s)
+        elif not self._pipe.poll():
+            self._restart_soon("its process froze", now_s)
+
+    def measure_with(self, measurer: Measurer) -> None:
+        if measurer.version != self._job.measurer.version:
+            self._job = replace(self._job, measurer=measurer)
+            self._order(measurer)
+
+    def trigger(self) -> None:
+        self._order(SoftwareTrigger())
+
+    def close(self) -> None:
+        """Let it close its camera, since a driver that is killed may hold the device a while."""
+        if self._pipe:
+            self._pipe.close()
+        if self._process:
+            self._process.join(timeout=2)
+            self._process.kill()
+
+    def _order(self, order: object) -> None:
+        if self._pipe:
+            with contextlib.suppress(ConnectionError):  # `read` finds that out and deals with it
+                self._pipe.send(order)
+
+    def _start(self, now_s: float) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._pipe, far_end = context.Pipe()
+        name = station_name(self._job.station)
+        self._process = context.Process(
+            target=work, args=(self._job, far_end), name=name, daemon=True
+        )
+        self._process.start()
+        far_end.close()
+        self._deadline_s = now_s + self._first_word_s
+
+    def _restart_soon(self, why: str, now_s: float) -> None:
+        if self._process and self._pipe:
+            self._process.kill()
+            self._pipe.close()
+        self._process = self._pipe = None
+        self._deadline_s = now_s + _RESTART_S
+        self._controller.camera_lost(self._job.station, why)

@@ -1,0 +1,67 @@
+"""The service on a simulated line, run and watched from outside as an operator would."""
+
+import contextlib
+import logging
+import multiprocessing
+import sys
+import time
+from collections.abc import Iterator
+
+from station.config.line import LineConfig
+from station.errors import StationError
+from station.service.control import Json, ask
+
+_POLL_S = 0.25
+
+
+@contextlib.contextmanager
+def running(config: LineConfig) -> Iterator[None]:
+    """Start the service in a process of its own, and wait until it is ready."""
+    process = multiprocessing.get_context("spawn").Process(target=_serve, args=(config,))
+    process.start()
+    try:
+        while not _is_ready(config):
+            if not process.is_alive():
+                raise StationError("The simulated line did not start.")
+            time.sleep(0.1)
+        yield
+    finally:
+        process.terminate()
+        process.join()
+
+
+def watch(config: LineConfig, attended: bool) -> Iterator[Json]:
+    """Start the feeder, and yield the status until the last fruit has landed.
+
+    `attended` stands in for the operator who resets the line after an injected fault.
+    """
+    status = ask(config.state_dir, "start")
+    while True:
+        yield status
+        simulation = status["simulation"]
+        if simulation["fed"] == config.simulation.count and not simulation["on_belt"]:
+            return
+        time.sleep(_POLL_S)
+        status = ask(config.state_dir, "status")
+        if attended and any(alarm["effect"] == "latches" for alarm in status["alarms"]):
+            ask(config.state_dir, "reset")
+            with contextlib.suppress(StationError):  # the fault is still there
+                ask(config.state_dir, "start")
+
+
+def _is_ready(config: LineConfig) -> bool:
+    try:
+        return bool(ask(config.state_dir, "status")["state"] == "stopped")
+    except StationError:
+        return False
+
+
+def _serve(config: LineConfig) -> None:
+    from station.service.logs import start_logging
+    from station.service.service import serve
+
+    start_logging(logging.ERROR)
+    try:
+        serve(config)
+    except StationError as error:
+        sys.exit(str(error))

@@ -1,0 +1,214 @@
+"""The running line: its start, its commands, and its orderly end."""
+
+import contextlib
+import gc
+import multiprocessing
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import structlog
+
+from station.config.line import LineConfig, load_line
+from station.config.recipe import load_recipe
+from station.errors import InputError, StationError
+from station.grading.judge import Judge
+from station.line.alarms import Alarm, Effect, Kind
+from station.line.controller import State
+from station.line.fruit import Record
+from station.line.routing import Program
+from station.service.control import ControlServer, Json
+from station.service.setup import Setup, load_setup
+from station.service.state import holding_devices
+from station.service.status import status_of
+from station.service.systemd import notify
+from station.service.wiring import wire
+from station.sim.live import LiveRig
+
+_CHORES_S = 0.25
+_DRAIN_S = 20.0
+_FEEDER_TO_EYE_MM = 500.0  # fruit already off the feeder get this far to reach the photo-eye
+
+log = structlog.get_logger()
+
+
+def serve(config: LineConfig, path: Path | None = None, start: bool = False) -> None:
+    """Run until SIGTERM or SIGINT. SIGHUP reads the config at `path` again."""
+    sys.setswitchinterval(0.001)  # the longest that another thread may keep the loop waiting
+    setup: Setup | None = load_setup(config)
+    signals: list[int] = []
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, lambda number, _: signals.append(number))
+    while setup:
+        with holding_devices(setup.config.state_dir), contextlib.ExitStack() as stack:
+            service = Service(setup, stack)
+            setup, start = service.run(signals, path, start)
+
+
+class Service:
+    def __init__(self, setup: Setup, stack: contextlib.ExitStack) -> None:
+        self._setup, self._resume, config = setup, setup.resume, setup.config
+        self._measurers = {setup.program.judge: setup.measurers(setup.program)}
+        self._disk = stack.enter_context(ThreadPoolExecutor(1, "state"))
+        self._rig = None
+        if config.simulated:
+            log.info("preparing simulated fruit")
+            self._rig = LiveRig(config, setup.program, self._measurers[setup.program.judge])
+            stack.callback(self._rig.close)
+        self._loop = wire(setup, self._rig, self._on_record, self._on_alarm)
+        stack.callback(self._loop.close)
+        self._controller = self._loop.controller
+        for name in setup.resume.latched:
+            self._controller.latch(Kind[name.upper()])
+        self._one_at_a_time = threading.Lock()
+        self._successor: Setup | None = None
+        self._ending = False
+        self._state: State | None = None
+        self._chores_s = 0.0
+        stack.callback(ControlServer(config.state_dir, self._obey).close)
+
+    def run(self, signals: list[int], path: Path | None, start: bool) -> tuple[Setup | None, bool]:
+        """Sort until told to end; return the next setup, if any, and whether to feed under it."""
+        if start and not self._controller.alarms.any(Effect.LATCHES):
+            self._controller.start()
+        gc.freeze()
+        parent = multiprocessing.parent_process()
+        while not self._successor and not set(signals) - {signal.SIGHUP}:
+            if self._turn() and parent and not parent.is_alive():
+                signals.append(signal.SIGTERM)
+            if signal.SIGHUP in signals:
+                signals.remove(signal.SIGHUP)
+                threading.Thread(target=self._reload, args=(path,), daemon=True).start()
+        was_feeding = self._controller.wanted
+        self._wind_down()
+        if self._successor is None or set(signals) - {signal.SIGHUP}:
+            return None, False
+        self._disk.shutdown()
+        return load_setup(self._successor.config), was_feeding
+
+    def _turn(self) -> bool:
+        """One turn of the loop, and whether it was time for the slower chores too."""
+        self._loop.turn()
+        if len(self._measurers) > 1:
+            self._follow_programs()
+        if time.monotonic() < self._chores_s:
+            return False
+        self._chores_s = time.monotonic() + _CHORES_S
+        notify("WATCHDOG=1")
+        if (state := self._controller.state) != self._state:
+            self._state = state
+            log.info("state", state=state.value)
+            notify(f"{'READY=1' if state != State.STARTING else ''}\nSTATUS={state.value}")
+        return True
+
+    def _follow_programs(self) -> None:
+        """Switch each camera to a new recipe just before the first fruit that has it."""
+        judges = [self._controller.program_at(i).judge for i in range(len(self._loop.cameras))]
+        for i, camera in enumerate(self._loop.cameras):
+            camera.measure_with(self._measurers[judges[i]][i])
+        newest = self._controller.tracker.program.judge
+        if all(
+            fruit.program.judge is newest for fruit in self._controller.tracker.on_belt.values()
+        ):
+            self._measurers = {newest: self._measurers[newest]}
+
+    def _wind_down(self) -> None:
+        """Stop the feeder, let the fruit on the belt land, and leave every output off."""
+        controller, odometer = self._controller, self._controller.odometer
+        self._ending = True
+        log.info("winding down", on_belt=len(controller.tracker.on_belt))
+        if not self._successor:
+            notify("STOPPING=1")
+        clear_mm = odometer.position_mm + _FEEDER_TO_EYE_MM * controller.wanted
+        controller.stop()
+        deadline_s = time.monotonic() + _DRAIN_S
+        while controller.tracker.on_belt or odometer.position_mm < clear_mm:
+            if (
+                time.monotonic() > deadline_s
+                or odometer.speed_mm_s <= 0
+                or not self._loop.board.link.welcome
+            ):
+                break
+            self._turn()
+        # The last paddle has been reported as it set out, and must finish its stroke.
+        self._turn_for(max(o.pulse_ms for o in controller.config.outlets.values()) / 1000)
+        controller.shut_down()
+        self._turn_for(0.1)
+        log.info(
+            "stopped", **{k: v for k, v in status_of(self._loop).items() if isinstance(v, int)}
+        )
+
+    def _turn_for(self, seconds: float) -> None:
+        until_s = time.monotonic() + seconds
+        while time.monotonic() < until_s:
+            self._turn()
+
+    def _reload(self, path: Path | None) -> None:
+        try:
+            self._successor = load_setup(load_line(path) if path else self._setup.config)
+            log.info("reloading")
+        except StationError as error:
+            log.error("the new config is refused, and the old one stays", problem=str(error))
+
+    def _on_record(self, record: Record) -> None:
+        log.debug("fruit", id=record.fruit_id, outlet=record.outlet, reason=record.reason)
+
+    def _on_alarm(self, alarm: Alarm) -> None:
+        if alarm.active:
+            log.warning("alarm", code=alarm.code, text=alarm.text, remedy=alarm.kind.remedy)
+        else:
+            log.info("alarm cleared", code=alarm.code, source=alarm.source)
+        if alarm.kind.effect == Effect.LATCHES:
+            active = self._controller.alarms.active
+            self._remember(latched=tuple(a.code for a in active if a.kind.effect == Effect.LATCHES))
+
+    def _remember(self, **changes: object) -> None:
+        self._resume = self._resume.model_copy(update=changes)
+        self._disk.submit(self._save, self._resume.save)
+
+    def _save(self, save: Callable[[Path], None]) -> None:
+        try:
+            save(self._setup.config.state_dir)
+        except OSError as error:
+            log.error("the state could not be saved", problem=str(error))
+
+    # What follows runs on the control socket's threads.
+
+    def _obey(self, request: Json) -> Json:
+        command, controller = request.get("command"), self._controller
+        if command != "status" and self._ending:
+            raise StationError("The service is winding down. Try again when it has restarted.")
+        actions = {"start": controller.start, "stop": controller.stop, "reset": controller.reset}
+        if command == "recipe":
+            self._change_recipe(str(request.get("recipe")))
+        elif isinstance(command, str) and command in actions:
+            self._loop.call(actions[command])
+        elif command != "status":
+            raise InputError(f"There is no command {command!r}.")
+        if command != "status":
+            log.info("command", command=command)
+        status = self._loop.call(partial(status_of, self._loop))
+        if self._rig:
+            with self._one_at_a_time:
+                status["simulation"] = self._rig.report()
+        return status
+
+    def _change_recipe(self, recipe: str) -> None:
+        current = self._controller.tracker.program
+        program = Program(Judge(load_recipe(recipe)), current.outlets, current.lot_id)
+        measurers = self._setup.measurers(program)
+        tell_rig = self._rig.regrade(program, measurers) if self._rig else lambda: None
+
+        def switch() -> None:
+            self._measurers[program.judge] = measurers
+            self._controller.tracker.program = program
+            self._remember(recipe=recipe)
+            tell_rig()
+
+        with self._one_at_a_time:
+            self._loop.call(switch)

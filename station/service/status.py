@@ -1,0 +1,38 @@
+"""The line at a glance, as `station ctl status` and the console get it."""
+
+from station.service.control import Json
+from station.service.loop import Loop
+
+
+def status_of(loop: Loop) -> Json:
+    controller = loop.controller
+    tracker, counts = controller.tracker, controller.tracker.counts
+    return {
+        "name": controller.config.name,
+        "state": controller.state.value,
+        "recipe": tracker.program.judge.recipe.name,
+        "recipe_version": tracker.program.judge.version,
+        "speed_mm_s": round(controller.odometer.speed_mm_s),
+        "fed": counts.fed,
+        "delivered": counts.delivered,
+        "rechecked": counts.rechecked,
+        "on_belt": len(tracker.on_belt),
+        "unaccounted": counts.unaccounted,
+        "by_grade": dict(counts.by_grade),
+        "by_outlet": dict(counts.by_outlet),
+        "rechecks_by_cause": dict(counts.by_doubt),
+        "latency_p50_ms": loop.latency.percentile_ms(50),
+        "latency_p99_ms": loop.latency.percentile_ms(99),
+        "damaged_packets": loop.board.link.damaged_packets,
+        "cameras": [{"pid": c.pid, "skipped_frames": c.skipped} for c in loop.cameras],
+        "alarms": [
+            {
+                "code": alarm.code,
+                "source": alarm.source,
+                "effect": alarm.kind.effect.value,
+                "text": alarm.text,
+                "remedy": alarm.kind.remedy,
+            }
+            for alarm in controller.alarms.active
+        ],
+    }

@@ -1,0 +1,51 @@
+"""Connect a controller to the board and cameras that its config names."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+from station.config.line import SIMULATED, LineConfig
+from station.hardware.drivers import open_camera
+from station.hardware.serial_port import SerialBoard
+from station.line.alarms import Alarm
+from station.line.controller import Controller
+from station.line.fruit import Record
+from station.service.camera_process import CameraProcess
+from station.service.camera_worker import BEAT_S, Job
+from station.service.loop import Loop
+from station.service.setup import Setup
+from station.sim.live import LiveRig
+
+
+def wire(
+    setup: Setup,
+    rig: LiveRig | None,
+    on_record: Callable[[Record], None],
+    on_alarm: Callable[[Alarm], None],
+) -> Loop:
+    config = setup.config
+    controller = Controller(config, setup.program)
+    cameras = []
+    for i, measurer in enumerate(setup.measurers(setup.program)):
+        camera = config.stations[i].camera
+        job = Job(
+            station=i,
+            open_camera=rig.camera(i)
+            if rig and camera.driver == SIMULATED
+            else partial(open_camera, camera),
+            measurer=measurer,
+            pixel_format=camera.pixel_format or "BayerRG8",
+            stale_s=_time_to_spare_s(config),
+            poll_s=0.001 if camera.trigger == "software" else BEAT_S / 2,
+        )
+        cameras.append(CameraProcess(job, controller, time.monotonic()))
+    board = SerialBoard(config, controller, rig.device if rig else None)
+    return Loop(controller, board, cameras, on_record, on_alarm)
+
+
+def _time_to_spare_s(config: LineConfig) -> float:
+    """How long a frame may wait and still leave time to command the first motor."""
+    if config.transfer:
+        return config.transfer.timeout_ms / 1000
+    travel_mm = min(o.offset_mm for o in config.outlets.values()) - config.stations[-1].offset_mm
+    return 0.75 * travel_mm / config.belt.fastest_mm_s

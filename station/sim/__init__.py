@@ -1,0 +1,1 @@
+"""Stand-ins for the belt, the board, the cameras and the fruit."""

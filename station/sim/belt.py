@@ -1,0 +1,101 @@
+"""The belt and its fruit. It knows where each one lands, and nothing of what was intended."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from station.config.line import LineConfig, Outlet
+from station.config.recipe import RECHECK
+from station.line.geometry import end_mm
+from station.sim.timeline import Timeline
+
+FLOOR = "floor"  # where a glancing blow sends a fruit
+
+
+@dataclass(slots=True)
+class Body:
+    number: int
+    diameter_mm: float
+    eye_mm: float
+    """The belt position at which its middle is at the photo-eye."""
+    origin_mm: float | None
+    """Likewise for the origin of the outlets. None until a transfer motor pushes it."""
+    touched: bool = False
+    """Whether an injected fault may have affected it."""
+    landed: str | None = None
+
+
+class Belt:
+    def __init__(self, config: LineConfig, on_landing: Callable[[Body], None]) -> None:
+        self.position_mm = 0.0
+        self.speed_mm_s = config.belt.speed_mm_s
+        self.marks = Timeline()
+        self.bodies: dict[int, Body] = {}
+        self.fed = 0
+        self.in_beam = 0
+        self._config, self._on_landing = config, on_landing
+        self._end_mm = end_mm(config)
+        self._extended_mm: dict[int, float] = {}
+        self._outlets = {outlet.output: (name, outlet) for name, outlet in config.outlets.items()}
+
+    def load(self, diameter_mm: float, before_eye_mm: float) -> Body:
+        eye_mm = self.position_mm + before_eye_mm
+        body = self.bodies[self.fed] = Body(self.fed, diameter_mm, eye_mm, None)
+        self.fed += 1
+        self.marks.at(eye_mm - diameter_mm / 2, partial(self._beam, 1))
+        self.marks.at(eye_mm + diameter_mm / 2, partial(self._beam, -1))
+        if not self._config.transfer:
+            self._carry(body, eye_mm)
+        return body
+
+    def next_at_eye(self) -> int:
+        """The number of the next fruit to reach the photo-eye."""
+        coming = (
+            b for b in self.bodies.values() if b.eye_mm - b.diameter_mm / 2 > self.position_mm
+        )
+        return next((body.number for body in coming), self.fed)
+
+    def in_view(self, station: int, reach_mm: float) -> list[tuple[float, Body]]:
+        """The fruit near a station, nearest first, each with how far past its middle it is."""
+        stations, transfer = self._config.stations, self._config.transfer
+        stop_mm = stations[-1].offset_mm if transfer else math.inf
+        near = [
+            (min(self.position_mm - body.eye_mm, stop_mm) - stations[station].offset_mm, body)
+            for body in self.bodies.values()
+            if not transfer or body.origin_mm is None
+        ]
+        return sorted((n for n in near if abs(n[0]) < reach_mm), key=lambda n: abs(n[0]))
+
+    def move_motor(self, output: int, extended: bool) -> None:
+        if output not in self._outlets:
+            if extended:
+                for _, body in self.in_view(len(self._config.stations) - 1, reach_mm=60):
+                    self._carry(body, self.position_mm)
+        elif extended:
+            self._extended_mm[output] = self.position_mm
+        else:
+            self._sweep(*self._outlets[output], self._extended_mm.pop(output))
+
+    def _sweep(self, name: str, outlet: Outlet, since_mm: float) -> None:
+        """A paddle takes every fruit that came before it while it was out."""
+        low, high = sorted((since_mm, self.position_mm))
+        for body in list(self.bodies.values()):
+            if body.origin_mm is not None:
+                at_paddle_mm = body.origin_mm + outlet.offset_mm
+                miss_mm = max(low - at_paddle_mm, at_paddle_mm - high) - outlet.width_mm / 2
+                if miss_mm < body.diameter_mm / 2:
+                    self._land(body, name if miss_mm <= 0 else FLOOR)
+
+    def _carry(self, body: Body, origin_mm: float) -> None:
+        body.origin_mm = origin_mm
+        self.marks.at(origin_mm + self._end_mm, partial(self._land, body, RECHECK))
+
+    def _beam(self, change: int) -> None:
+        self.in_beam += change
+
+    def _land(self, body: Body, place: str) -> None:
+        if body.landed is None:
+            body.landed = place
+            del self.bodies[body.number]
+            self._on_landing(body)

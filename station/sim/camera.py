@@ -1,0 +1,98 @@
+"""Cameras that need no hardware: one reads a folder, and one shows what the rig exposes."""
+
+import os
+import select
+import socket
+import struct
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from station.config.calibration import Calibration
+from station.hardware.camera import Capture
+from station.sim.folder import Shot, calibration_of
+from station.sim.pictures import Picture, PictureError, read_picture
+from station.vision.measure import Inspection, Measurer
+from station.vision.optics import Optics
+from station.vision.view import Seen, View
+
+EXPOSURE = struct.Struct("<idd")  # which prepared frame, when exposed, and when delivered
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+def in_parallel(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
+    """`map` on every core, in order, a few items ahead. Decoders and kernels release the GIL."""
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
+    with ThreadPoolExecutor(cores) as pool:
+        running: deque[Future[U]] = deque()
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > 4 * cores:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+@dataclass(frozen=True)
+class FolderCamera:
+    root: Path
+    calibration: Calibration | None
+    """Overrides a recording's own."""
+    measurer_for: Callable[[Optics | None], Measurer]
+
+    def measurer(self, shot: Shot) -> Measurer:
+        calibration = calibration_of(shot, self.calibration)
+        return self.measurer_for(Optics(calibration) if calibration else None)
+
+    def read(self, shot: Shot) -> Picture:
+        picture = read_picture(self.root / shot.name, shot.recorded and shot.recorded.pixel_format)
+        if picture.is_grey:
+            raise PictureError("it has no colour, which the recipe needs", Seen.GREYSCALE)
+        return picture
+
+    def inspect(self, shot: Shot) -> tuple[Inspection, Picture | None]:
+        measurer = self.measurer(shot)
+        try:
+            picture = self.read(shot)
+        except PictureError as error:
+            problem = f"{shot.name}: {error}"
+            return Inspection(View(error.seen, measurer.version, problem=problem)), None
+        return measurer.inspect(picture.frame), picture
+
+
+class SimulatedCamera:
+    """Delivers frames that were prepared ahead, in place, when the rig says so."""
+
+    serial = None
+
+    def __init__(self, exposures: socket.socket, frames: list[tuple[Path, str]]) -> None:
+        self._exposures = exposures
+        self._frames = [(np.load(path, mmap_mode="r"), format_) for path, format_ in frames]
+        for pixels, _ in self._frames:
+            pixels.max()  # a real camera's buffers are in memory before their first use too
+        while select.select([exposures], [], [], 0)[0]:
+            exposures.recv(EXPOSURE.size)
+
+    @contextmanager
+    def capture(self, timeout_s: float) -> Iterator[Capture | None]:
+        if not select.select([self._exposures], [], [], timeout_s)[0]:
+            yield None
+            return
+        index, exposed_s, delivered_s = EXPOSURE.unpack(self._exposures.recv(EXPOSURE.size))
+        yield Capture(*self._frames[index], (exposed_s - 1e-5, exposed_s + 1e-5), delivered_s)
+
+    def trigger(self) -> None:
+        """The rig exposes on the board's pulse, whichever way the config says it is wired."""
+
+    def close(self) -> None:
+        self._frames.clear()

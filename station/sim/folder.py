@@ -1,0 +1,109 @@
+"""A folder of images, as the fruit that they show."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from station.config import document
+from station.config.calibration import Calibration
+from station.config.line import MAX_STATIONS
+from station.config.recording import RECORDING_FILE, RecordedStation, Recording
+from station.errors import InputError
+from station.sim.groups import path_key
+from station.sim.pictures import SUFFIXES
+
+_STATIONS = {f"station{i + 1}": i for i in range(MAX_STATIONS)}
+
+
+@dataclass(frozen=True, slots=True)
+class Shot:
+    """One image."""
+
+    name: str
+    """Relative to the folder, with forward slashes."""
+    station: int
+    recorded: RecordedStation | None
+
+
+class Folder:
+    def __init__(self, root: Path, leave_out: tuple[Path, ...] = ()) -> None:
+        """`leave_out` are folders of this program's own output, should they lie inside."""
+        if not root.is_dir():
+            raise InputError(f"{root} is not a folder. Give the folder that holds the images.")
+        self.root = root
+        skipped = {_identity(path) for path in leave_out if path.exists()} - {_identity(root)}
+        shots = list(_walk(root, "", None, None, skipped))
+        if not shots:
+            raise InputError(f"{root} has no images. They end in {', '.join(sorted(SUFFIXES))}.")
+        self.shots = sorted(shots, key=lambda shot: (_natural(shot.name), shot.name))
+
+    def absent(self, groups: Mapping[str, str]) -> list[str]:
+        """The files that `groups` lists and the folder lacks. It is refused if that is all."""
+        absent = sorted(groups.keys() - {path_key(shot.name) for shot in self.shots})
+        if len(absent) == len(groups):
+            raise InputError(
+                f"The groups file names none of the images in {self.root}. Give their paths "
+                f"from that folder, such as {self.shots[0].name}."
+            )
+        return absent
+
+    def fruit(self, groups: Mapping[str, str] | None = None) -> list[list[Shot]]:
+        """Each fruit's shots: those of one group, or of one name under the stations' folders."""
+        by_name: dict[str, list[Shot]] = defaultdict(list)
+        for shot in self.shots:
+            parts = shot.name.split("/")
+            paired = [part if part.lower() not in _STATIONS else "" for part in parts[:-1]]
+            name = parts[-1].rpartition(".")[0] if "" in paired else parts[-1]
+            by_name[path_key("/".join([*(part or "*" for part in paired), name]))].append(shot)
+        fruit: dict[tuple[bool, str], list[Shot]] = defaultdict(list)
+        for name, shots in by_name.items():
+            listed = [groups[key] for s in shots if groups and (key := path_key(s.name)) in groups]
+            fruit[bool(listed), listed[0] if listed else name] += shots
+        return list(fruit.values())
+
+
+def calibration_of(shot: Shot, given: Calibration | None) -> Calibration | None:
+    return given or (shot.recorded.calibration if shot.recorded else None)
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
+
+
+def _walk(
+    folder: Path,
+    prefix: str,
+    station: int | None,
+    recording: Recording | None,
+    visited: set[tuple[int, int]],
+) -> Iterator[Shot]:
+    if _identity(folder) in visited:  # a link back to a folder already read
+        return
+    visited.add(_identity(folder))
+    if (folder / RECORDING_FILE).is_file():
+        recording = document.read(folder / RECORDING_FILE, Recording)
+    index = station or 0
+    recorded = recording.stations[index] if recording and index < len(recording.stations) else None
+    with os.scandir(folder) as listing:
+        # Real folders come first, so that an image is named by its own path and not a link's.
+        entries = sorted(listing, key=lambda entry: (entry.is_symlink(), entry.name))
+    for entry in entries:
+        if entry.name.startswith(".") or entry.name == "__MACOSX":
+            continue
+        if os.path.isdir(entry):  # noqa: PTH112 - unlike the entry's own, it survives a link loop
+            inner = _STATIONS.get(entry.name.lower(), station)
+            yield from _walk(Path(entry), f"{prefix}{entry.name}/", inner, recording, visited)
+        elif entry.name[entry.name.rfind(".") :].lower() in SUFFIXES:
+            yield Shot(prefix + entry.name, index, recorded)
+
+
+def _natural(name: str) -> list[list[str | int]]:
+    """So that 2.png comes before 10.png."""
+    return [
+        [int(piece) if i % 2 else piece for i, piece in enumerate(re.split(r"([0-9]+)", part))]
+        for part in name.casefold().split("/")
+    ]

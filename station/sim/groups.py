@@ -1,0 +1,68 @@
+"""groups.csv, which names the images that show the same fruit."""
+
+import csv
+import unicodedata
+from pathlib import Path, PureWindowsPath
+
+from station.errors import InputError
+
+GROUPS_FILE = "groups.csv"
+MAX_BYTES = 200_000_000
+
+
+def path_key(name: str) -> str:
+    """A relative path, as the same text whichever system wrote it."""
+    return unicodedata.normalize("NFC", PureWindowsPath(name.strip()).as_posix())
+
+
+def read_table(path: Path, columns: tuple[str, ...]) -> list[tuple[int, list[str]]]:
+    """The line number and the named cells of each row of a CSV file, as a spreadsheet saves it."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path} is over {MAX_BYTES // 10**6} MB. Is it the right file?")
+        lines = path.read_text(encoding="utf-8-sig").splitlines(keepends=True)
+        for start, line in enumerate(lines[:20]):
+            for delimiter in ",;\t|":
+                header = [_cell(c).lower() for c in next(csv.reader([line], delimiter=delimiter))]
+                if all(header.count(column) == 1 for column in columns):
+                    rows = csv.reader(
+                        lines[start + 1 :], delimiter=delimiter, skipinitialspace=True
+                    )
+                    table = [(start + 1 + rows.line_num, list(map(_cell, row))) for row in rows]
+                    return _named_cells(path, table, header, columns)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path.") from None
+    except (UnicodeDecodeError, csv.Error):
+        raise InputError(f"{path} is not CSV text in UTF-8. Save it as 'CSV UTF-8'.") from None
+    raise InputError(
+        f"{path} needs a header row with these columns, once each: {', '.join(columns)}."
+    )
+
+
+def read_groups(path: Path) -> dict[str, str]:
+    """Each file's group, by `path_key`."""
+    groups: dict[str, str] = {}
+    for line, (file, group) in read_table(path, ("file", "group")):
+        if groups.setdefault(path_key(file), group) != group:
+            raise InputError(f"{path}:{line}: {file} is already in another group. Keep one row.")
+    return groups
+
+
+def _cell(text: str) -> str:
+    return text.strip().strip("\u200b")
+
+
+def _named_cells(
+    path: Path, table: list[tuple[int, list[str]]], header: list[str], columns: tuple[str, ...]
+) -> list[tuple[int, list[str]]]:
+    rows = []
+    for line, row in table:
+        if not any(row) or [cell.lower() for cell in row] == header:
+            continue
+        cells = [(row + [""] * len(header))[header.index(column)] for column in columns]
+        if not all(cells):
+            raise InputError(f"{path}:{line}: {columns[cells.index('')]} is empty. Fill it in.")
+        if any(row[len(header) :]):
+            raise InputError(f"{path}:{line}: there are more cells than columns. Quote the commas.")
+        rows.append((line, cells))
+    return rows

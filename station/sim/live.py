@@ -1,0 +1,127 @@
+"""The rig in real time, in a process of its own, behind a pty."""
+
+import contextlib
+import gc
+import multiprocessing
+import os
+import select
+import shutil
+import signal
+import socket
+import time
+import tty
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from functools import partial
+from multiprocessing.connection import Connection
+from typing import Any
+
+from station.config.line import LineConfig
+from station.errors import StationError
+from station.hardware.camera import Camera
+from station.line.routing import Program
+from station.sim.camera import EXPOSURE, SimulatedCamera
+from station.sim.faults import Faults
+from station.sim.rig import Exposure, Rig
+from station.sim.stock import Stock, prepare_stock
+from station.vision.measure import Measurer
+
+
+class LiveRig:
+    def __init__(self, config: LineConfig, program: Program, measurers: Sequence[Measurer]) -> None:
+        Faults.named(config.simulation.faults)
+        self._folder = config.state_dir / "simulated-frames"
+        self._folder.mkdir(exist_ok=True)
+        self._stock = prepare_stock(config, self._folder).graded(program, measurers)
+        pairs = [socket.socketpair(type=socket.SOCK_DGRAM) for _ in config.stations]
+        self._camera_ends = [camera_end for camera_end, _ in pairs]
+        rig_ends = [rig_end for _, rig_end in pairs]
+        context = multiprocessing.get_context("spawn")
+        self._pipe, pipe = context.Pipe()
+        arguments = config, self._stock, rig_ends, pipe
+        self._process = context.Process(target=_run, args=arguments, name="rig", daemon=True)
+        self._process.start()
+        for end in (pipe, *rig_ends):
+            end.close()
+        self.device: str = self._receive()
+
+    def camera(self, station: int) -> Callable[[], Camera]:
+        return partial(
+            SimulatedCamera, self._camera_ends[station], list(self._stock.frames[station])
+        )
+
+    def report(self) -> dict[str, Any]:
+        """Where the fruit have physically landed."""
+        self._pipe.send(None)
+        report: dict[str, Any] = self._receive()
+        return report
+
+    def regrade(self, program: Program, measurers: Sequence[Measurer]) -> Callable[[], None]:
+        """Work out what each fruit earns under a new program; the result puts that into effect."""
+        return partial(self._pipe.send, self._stock.graded(program, measurers))
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.join()
+        for end in (self._pipe, *self._camera_ends):
+            end.close()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _receive(self) -> Any:
+        try:
+            return self._pipe.recv()
+        except EOFError:
+            raise StationError("The simulated machine has stopped.") from None
+
+
+class _Regraded:
+    """A stock whose fruit earn what the program in force at their photo-eye gives them."""
+
+    def __init__(self, stock: Stock) -> None:
+        self.stocks = [(0, stock)]
+        self.diameter_mm = stock.diameter_mm
+
+    def earns(self, number: int) -> str:
+        return next(stock for first, stock in reversed(self.stocks) if number >= first).earns(
+            number
+        )
+
+
+def _run(config: LineConfig, stock: Stock, cameras: list[socket.socket], pipe: Connection) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)  # the belt runs on until the service has drained it
+    cable, host_end = os.openpty()
+    tty.setraw(host_end)
+    os.set_blocking(cable, False)
+    start_s = time.monotonic()
+
+    def to_host(data: bytes) -> None:
+        with contextlib.suppress(BlockingIOError):  # nobody is reading, and a UART does not wait
+            os.write(cable, data)
+
+    def to_camera(exposure: Exposure) -> None:
+        index = -1 if exposure.number is None else stock.which(exposure.number)
+        message = EXPOSURE.pack(index, start_s + exposure.time_s, time.monotonic())
+        with contextlib.suppress(BlockingIOError):  # the camera is out of buffers
+            cameras[exposure.station].send(message, socket.MSG_DONTWAIT)
+
+    crop = _Regraded(stock)
+    rig = Rig(config, crop, to_host, to_camera)
+    pipe.send(os.ttyname(host_end))
+    gc.freeze()
+    while True:
+        wait_s = min(max(start_s + rig.next_event_s() - time.monotonic(), 0), 1)
+        ready = select.select([cable, pipe.fileno()], [], [], wait_s)[0]
+        rig.advance(time.monotonic() - start_s)
+        if cable in ready:
+            rig.write(os.read(cable, 4096))
+        if pipe.fileno() in ready:
+            try:
+                request = pipe.recv()
+            except EOFError:
+                return
+            if request is None:
+                extra = {"on_belt": len(rig.belt.bodies), "landings": dict(rig.landings)}
+                pipe.send(asdict(rig.tally) | extra)
+            else:
+                crop.stocks.append((rig.belt.next_at_eye(), request))

@@ -1,0 +1,92 @@
+"""Image files as people save them, read as a camera would have delivered them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps
+
+from station.errors import InputError
+from station.vision.compiled import Array
+from station.vision.frame import MIN_SIDE_PX, Frame, layout_of
+from station.vision.view import Seen
+
+SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"})
+MAX_PIXELS = 80_000_000
+_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
+
+Image.MAX_IMAGE_PIXELS = None  # MAX_PIXELS applies instead, with a message that says what to do
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+
+
+class PictureError(InputError):
+    def __init__(self, problem: str, seen: Seen = Seen.UNREADABLE) -> None:
+        super().__init__(problem)
+        self.seen = seen
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    pixels: Array
+    pixel_format: str
+
+    @property
+    def frame(self) -> Frame:
+        return Frame.of(self.pixels, self.pixel_format)
+
+    @property
+    def is_grey(self) -> bool:
+        if self.pixels.ndim == 2:
+            return False
+        sparse = self.pixels[:: max(len(self.pixels) // 128, 1), :: max(len(self.pixels) // 128, 1)]
+        # A colour camera's noise alone differs between channels, even on an empty grey belt.
+        return bool((sparse == sparse[..., :1]).all() and np.ptp(sparse) > 0)
+
+
+def read_picture(path: Path, raw_format: str | None = None) -> Picture:
+    """Read a photograph, upright and in colour; or a recording's frame, just as it was stored."""
+    try:
+        with Image.open(path, formats=_FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS or min(image.size) < MIN_SIDE_PX:
+                raise PictureError(
+                    f"it is {image.width}x{image.height}; scale it to at least {MIN_SIDE_PX} "
+                    f"pixels a side and at most {MAX_PIXELS // 10**6} megapixels"
+                )
+            if image.has_transparency_data or image.mode == "CMYK":
+                return Picture(_on_white(image), "RGB8")
+        flags = cv2.IMREAD_UNCHANGED if raw_format else cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
+        pixels = cv2.imdecode(np.fromfile(path, np.uint8), flags)
+    except Image.UnidentifiedImageError:
+        raise PictureError(f"it is empty, or is not a {', '.join(_FORMATS)} image") from None
+    except PictureError:
+        raise
+    except (OSError, SyntaxError, ValueError, cv2.error) as error:
+        raise PictureError(
+            getattr(error, "strerror", None) or "it is cut short or damaged"
+        ) from None
+    if pixels is None:
+        raise PictureError("it is cut short or damaged")
+    if pixels.dtype not in (np.uint8, np.uint16):
+        raise PictureError(f"its samples are {pixels.dtype}; save it with 8 or 16 bits")
+    if raw_format:
+        cell, _ = layout_of(raw_format)
+        return Picture(
+            pixels if cell.rows == 2 else pixels.reshape(len(pixels), -1, cell.columns), raw_format
+        )
+    return Picture(pixels, f"BGR{8 * pixels.itemsize}")
+
+
+def raw_png(pixels: Array) -> bytes:
+    """A frame's samples as one grey channel, which `read_picture` restores exactly."""
+    return cv2.imencode(".png", pixels.reshape(len(pixels), -1), [cv2.IMWRITE_PNG_COMPRESSION, 1])[
+        1
+    ].tobytes()
+
+
+def _on_white(image: Image.Image) -> Array:
+    """OpenCV would show whatever colour hides under a cut-out's transparent pixels."""
+    upright = ImageOps.exif_transpose(image).convert("RGBA")
+    return np.asarray(Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright))[
+        ..., :3
+    ]

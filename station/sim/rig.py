@@ -1,0 +1,275 @@
+"""The whole machine around the controller: feeder, belt, sensors, board, motors and cable.
+
+It has no clock. Its owner advances it, on the virtual clock or in step with the real one, and
+everything inside happens at its exact time either way.
+"""
+
+import math
+import random
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+from station.config.line import LineConfig
+from station.config.recipe import RECHECK
+from station.line.clocks import WRAP
+from station.sim.belt import Belt, Body
+from station.sim.board import SimulatedBoard
+from station.sim.faults import Faults
+from station.sim.timeline import Timeline
+
+_TRIGGERED_REACH_MM = 30.0  # a fruit further off centre than this is not the frame's subject
+_NUDGE = 1e-7  # mm past a target, so that rounding cannot leave the belt just short of it
+_READOUT_S = 0.0003
+
+
+class Crop(Protocol):
+    """The fruit to be fed, by number."""
+
+    def diameter_mm(self, number: int) -> float: ...
+
+    def earns(self, number: int) -> str:
+        """The outlet that its own frames earn."""
+
+
+@dataclass(frozen=True, slots=True)
+class Exposure:
+    station: int
+    number: int | None
+    """The fruit that the frame shows, or None for the bare belt."""
+    time_s: float
+
+
+@dataclass(slots=True)
+class Tally:
+    """Where the fruit physically went."""
+
+    fed: int = 0
+    as_commanded: int = 0
+    rechecked: int = 0
+    misrouted: int = 0
+    rechecked_untouched: int = 0
+    """Of `rechecked`: those that earned an outlet, and that no fault came near."""
+
+
+class Rig:
+    def __init__(
+        self,
+        config: LineConfig,
+        crop: Crop,
+        to_host: Callable[[bytes], None],
+        to_camera: Callable[[Exposure], None],
+    ) -> None:
+        self.now_s = 0.0
+        self.timers = Timeline()
+        self.belt = Belt(config, self._landed)
+        self.tally, self.landings, self.injected = Tally(), Counter[str](), Counter[str]()
+        self.supply = math.inf if config.simulation.count is None else config.simulation.count
+        """How many fruit there are to feed."""
+        self._config, self._crop, self._to_host, self._to_camera = config, crop, to_host, to_camera
+        self._faults = Faults.named(config.simulation.faults)
+        self._random = random.Random(config.simulation.seed)
+        self._pitch_mm = config.belt.speed_mm_s / config.simulation.rate_per_s
+        self._triggers = {s.trigger_output: i for i, s in enumerate(config.stations)}
+        motors = [*config.outlets.values(), *([config.transfer] if config.transfer else [])]
+        self._lags_s = {motor.output: motor.lag_ms / 1000 for motor in motors}
+        self._wire_free_s = {True: 0.0, False: 0.0}
+        self._received = b""
+        self._until_s: dict[str, float] = {}  # when each lasting fault ends
+        self._corruptions = self._boots = 0
+        self._encoder_mm, self._troubled_to_mm = 0.0, -math.inf
+        self._set_speed_mm_s = config.belt.speed_mm_s
+        self._boot()
+        self.belt.marks.at(self._pitch_mm, self._feed)
+
+    def write(self, data: bytes) -> None:
+        """Bytes from the host."""
+        self._carry(data, to_board=True)
+
+    def next_event_s(self) -> float:
+        belt = self.belt
+        board_s, counts = self.board.due()
+        target_mm = belt.marks.next
+        if not self._under("dead_encoder"):
+            counted_mm = (self.board.encoder_counts + counts) * self._config.belt.mm_per_count
+            target_mm = min(target_mm, belt.position_mm + counted_mm - self._encoder_mm)
+        travel_mm = target_mm + _NUDGE * (1 + target_mm / 1e7) - belt.position_mm
+        moving_s = self.now_s + travel_mm / belt.speed_mm_s if belt.speed_mm_s else math.inf
+        return max(min(self.timers.next, board_s, moving_s), self.now_s)
+
+    def advance(self, until_s: float) -> None:
+        while (next_s := self.next_event_s()) <= until_s:
+            self._move_to(next_s)
+            self.belt.marks.run_to(self.belt.position_mm)
+            self.timers.run_to(next_s)
+            self._run_board()
+        self._move_to(until_s)
+
+    def inject(self, fault: str) -> None:
+        """Start one of the faults that is not a single frame's."""
+        self.injected[fault] += 1
+        chance, belt = self._random, self._config.belt
+        if fault == "speed_change":
+            if belt.counts_per_mm:  # without an encoder the speed is, by design, never changed
+                self._set_speed_mm_s = chance.uniform(0.3, 1) * belt.fastest_mm_s
+                self._drive()
+            return
+        if fault == "corrupt_byte":
+            self._corruptions += 1
+        elif fault == "board_reset":
+            self.board.power_off()
+            self._boot()
+        # An encoder is found dead only once two fruit have passed, and it does not mend itself.
+        least_s = (
+            4 * self._pitch_mm / self._set_speed_mm_s + 0.2 if fault == "dead_encoder" else 0.05
+        )
+        if fault == "jam":
+            least_s = 7 * belt.max_fruit_mm / self._set_speed_mm_s
+        lasts_s = 0.1 if fault == "corrupt_byte" else least_s + chance.uniform(0, 1.5)
+        self._until_s[fault] = max(self._until_s.get(fault, 0), self.now_s + lasts_s)
+        self.timers.at(self.now_s + lasts_s, self._drive)
+        self._drive()
+
+    def _under(self, fault: str) -> bool:
+        return self.now_s < self._until_s.get(fault, 0)
+
+    def _drive(self) -> None:
+        stopped = self._under("belt_stop") or self._under("emergency_stop")
+        self.belt.speed_mm_s = 0 if stopped else self._set_speed_mm_s
+        harmless = {"belt_stop"} if self._config.belt.counts_per_mm else set()
+        if any(until_s >= self.now_s for f, until_s in self._until_s.items() if f not in harmless):
+            self._troubled_to_mm = self.belt.position_mm + 2 * self._pitch_mm
+            for body in self.belt.bodies.values():
+                body.touched = True
+
+    def _boot(self) -> None:
+        self._boots += 1
+        self._booted_s, self._encoder_mm = self.now_s, 0.0
+        # Both counters wrap within the first seconds, so that every run crosses a wrap.
+        counts = WRAP - round(20 * self._pitch_mm / self._config.belt.mm_per_count)
+        # At rates that no real belt reaches, no real board's memory would do either.
+        room = max(1, math.ceil(self._config.simulation.rate_per_s / 10))
+        depths = min(32 * room, 255), 40 * room * 2 ** (room > 1)
+        self.board = SimulatedBoard(
+            self._switched, self._boots, *depths, (counts, WRAP - 3_000_000)
+        )
+
+    def _move_to(self, time_s: float) -> None:
+        travel_mm = self.belt.speed_mm_s * (time_s - self.now_s)
+        self._encoder_mm += 0 if self._under("dead_encoder") else travel_mm
+        self.belt.position_mm += travel_mm
+        self.now_s = time_s
+
+    def _run_board(self) -> None:
+        board = self.board
+        board.encoder_counts = int(self._encoder_mm / self._config.belt.mm_per_count)
+        board.eye_blocked = self.belt.in_beam > 0 or self._under("jam")
+        board.emergency_stop = self._under("emergency_stop")
+        board.belt_running = self.belt.speed_mm_s > 0
+        received, self._received = self._received, b""
+        self._carry(board.run(self.now_s, received), to_board=False)
+
+    def _carry(self, data: bytes, to_board: bool) -> None:
+        """Send bytes down the cable, at ten bits a byte."""
+        if not data or self._under("link_drop"):
+            return
+        if self._corruptions and self._random.random() < 0.5:
+            self._corruptions -= 1
+            at = self._random.randrange(len(data))
+            data = data[:at] + self._random.randbytes(self._random.randrange(3)) + data[at + 1 :]
+        start_s = max(self._wire_free_s[to_board], self.now_s)
+        self._wire_free_s[to_board] = start_s + 10 * len(data) / self._config.board.baud
+        arrive = self._reach_board if to_board else self._to_host
+        self.timers.at(self._wire_free_s[to_board], partial(arrive, data))
+
+    def _reach_board(self, data: bytes) -> None:
+        self._received += data
+
+    def _switched(self, output: int, on: bool) -> None:
+        if output in self._lags_s:
+            self.timers.at(
+                self.now_s + self._lags_s[output], partial(self.belt.move_motor, output, on)
+            )
+        elif on:
+            self._expose(self._triggers[output])
+
+    def _strikes(self, chance: float) -> bool:
+        return chance > 0 and self._random.random() < chance
+
+    def _expose(self, station: int) -> None:
+        near = self.belt.in_view(station, _TRIGGERED_REACH_MM)
+        body = near[0][1] if near else None
+        exposure = Exposure(station, body.number if body else None, self.now_s)
+        faults, share = self._faults, 1 / len(self._config.stations)
+        period_s = 1 / self._config.simulation.rate_per_s
+        delays_s = [_READOUT_S]
+        if self._strikes(faults.lost_frame * share):
+            delays_s = []
+        elif self._strikes(faults.late_frame * share):
+            delays_s = [self._random.uniform(0, 6 * period_s)]
+        elif self._strikes(faults.doubled_frame * share):
+            delays_s.append(self._random.uniform(0, 2 * period_s))
+        if body and delays_s != [_READOUT_S]:
+            body.touched = True
+        for delay_s in delays_s:
+            self.timers.at(self.now_s + delay_s, partial(self._to_camera, exposure))
+
+    def _stray_frame(self) -> None:
+        station = self._random.randrange(len(self._config.stations))
+        for _, body in self.belt.in_view(station, self._pitch_mm / 2):
+            body.touched = True
+        self._expose(station)
+
+    def _feed(self) -> None:
+        belt, transfer = self.belt, self._config.transfer
+        if not self.board.feeding or belt.fed >= self.supply:
+            belt.marks.at(belt.position_mm + self._pitch_mm / 4, self._feed)
+            return
+        belt.marks.at(belt.position_mm + self._pitch_mm, self._feed)
+        # A held feeder is at the photo-eye, so that no second fruit is on its way.
+        before_mm = self._config.belt.max_fruit_mm * (0.5 if transfer else 1.5)
+        body = self._load(before_mm)
+        if self._strikes(self._faults.close_pair) and belt.fed < self.supply:
+            gap_mm = (body.diameter_mm + self._crop.diameter_mm(belt.fed)) / 2
+            self._troubled_to_mm = belt.position_mm + 1.5 * self._pitch_mm
+            body.touched = True
+            self._load(before_mm + gap_mm + self._random.choice([0, 30 * self._random.random()]))
+        if self._strikes(self._faults.stray_frame):
+            delay_s = self._random.random() / self._config.simulation.rate_per_s
+            self.timers.at(self.now_s + delay_s, self._stray_frame)
+        for fault in _LASTING:
+            if self._strikes(getattr(self._faults, fault)):
+                delay_s = self._random.random() / self._config.simulation.rate_per_s
+                self.timers.at(self.now_s + delay_s, partial(self.inject, fault))
+
+    def _load(self, before_eye_mm: float) -> Body:
+        body = self.belt.load(self._crop.diameter_mm(self.belt.fed), before_eye_mm)
+        troubled = any(self._under(fault) for fault in self._until_s if fault != "belt_stop")
+        body.touched = troubled or self.belt.position_mm < self._troubled_to_mm
+        self.tally.fed += 1
+        return body
+
+    def _landed(self, body: Body) -> None:
+        earned = self._crop.earns(body.number)
+        self.landings[body.landed or ""] += 1
+        if body.landed == RECHECK:
+            self.tally.rechecked += 1
+            self.tally.rechecked_untouched += earned != RECHECK and not body.touched
+        elif body.landed == earned:
+            self.tally.as_commanded += 1
+        else:
+            self.tally.misrouted += 1
+
+
+_LASTING = (
+    "corrupt_byte",
+    "speed_change",
+    "belt_stop",
+    "link_drop",
+    "board_reset",
+    "emergency_stop",
+    "jam",
+    "dead_encoder",
+)

@@ -1,0 +1,103 @@
+"""The fruit that a live simulation feeds, with their frames prepared ahead."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from station.config.line import LineConfig
+from station.config.recipe import RECHECK
+from station.grading.verdict import Doubt
+from station.line.routing import Program
+from station.sim.camera import in_parallel
+from station.sim.folder import Folder, Shot
+from station.sim.fruit import grow
+from station.sim.pictures import Picture, read_picture
+from station.sim.render import Scene, expose, render
+from station.vision.frame import Frame
+from station.vision.measure import Measurer
+
+SCENE = Scene()
+PIXEL_FORMAT = "BayerRG8"
+MAX_PHOTOGRAPHED = 200
+_PHOTOGRAPHED_MM = 70.0
+# Each is well inside a grade, as most real fruit are.
+_DEFECT_PCTS = (0, 0, 0, 0, 0, 0, 0, 0.15, 1.5, 2, 2.5, 3, 3.5, 7, 7.5, 8, 15, 20)
+
+
+@dataclass(frozen=True)
+class Stock:
+    """A few fruit that are fed over and over, in a seeded order."""
+
+    diameters_mm: Sequence[float]
+    frames: Sequence[Sequence[tuple[Path, str]]]
+    """By station: each fruit's frame and its pixel format, then the bare belt's."""
+    seed: int
+    outlets: Sequence[str] = ()
+
+    def which(self, number: int) -> int:
+        lap, place = divmod(number, len(self.diameters_mm))
+        order = list(range(len(self.diameters_mm)))
+        random.Random(self.seed * 1_000_003 + lap).shuffle(order)
+        return order[place]
+
+    def diameter_mm(self, number: int) -> float:
+        return self.diameters_mm[self.which(number)]
+
+    def earns(self, number: int) -> str:
+        return self.outlets[self.which(number)]
+
+    def graded(self, program: Program, measurers: Sequence[Measurer]) -> "Stock":
+        """With the outlet that each fruit's own frames earn, found with no line involved."""
+
+        def earned(which: int) -> str:
+            frames = (Frame.of(np.load(f[which][0]), f[which][1]) for f in self.frames)
+            views = [m.inspect(frame).view for m, frame in zip(measurers, frames, strict=True)]
+            outlet = program.outlet_for(program.judge.judge(views))
+            return RECHECK if isinstance(outlet, Doubt) else outlet
+
+        return replace(self, outlets=[earned(i) for i in range(len(self.diameters_mm))])
+
+
+def prepare_stock(config: LineConfig, folder: Path) -> Stock:
+    """Write the frames into `folder`, so that neither rendering nor decoding limits the rate."""
+    simulation, stations = config.simulation, len(config.stations)
+    if simulation.pictures:
+        root = simulation.pictures
+        photographed = Folder(root).fruit()[:MAX_PHOTOGRAPHED]
+        diameters = [_PHOTOGRAPHED_MM] * len(photographed)
+
+        def picture(which: int, station: int) -> Picture:
+            shots = photographed[which]
+            shot: Shot = next((s for s in shots if s.station == station), shots[0])
+            return read_picture(root / shot.name, shot.recorded and shot.recorded.pixel_format)
+
+    else:
+        rng = np.random.default_rng(simulation.seed)
+        fruit = [grow(simulation.fruit, defect_pct, rng) for defect_pct in _DEFECT_PCTS]
+        diameters = [one.diameter_mm for one in fruit]
+
+        def picture(which: int, station: int) -> Picture:
+            # Each station sees another side, as badly marked as the first.
+            turned = replace(
+                fruit[which], seed=fruit[which].seed + station, angle=which + 2 * station
+            )
+            placed = turned, which % 5 - 2.0, which % 7 - 3.0
+            return Picture(expose(render(SCENE, placed), PIXEL_FORMAT, which), PIXEL_FORMAT)
+
+    def save(job: tuple[int, int]) -> tuple[Path, str]:
+        station, which = job
+        if which < len(diameters):
+            shown = picture(which, station)
+        else:
+            shown = Picture(expose(render(SCENE), PIXEL_FORMAT), PIXEL_FORMAT)
+        path = folder / f"{station}-{which}.npy"
+        np.save(path, np.ascontiguousarray(shown.pixels))
+        return path, shown.pixel_format
+
+    each = len(diameters) + 1
+    saved = list(in_parallel(save, [(s, i) for s in range(stations) for i in range(each)]))
+    frames = [saved[s * each : (s + 1) * each] for s in range(stations)]
+    return Stock(diameters, frames, simulation.seed)

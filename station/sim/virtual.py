@@ -1,0 +1,79 @@
+"""The real controller and the real protocol against the rig, on a virtual clock."""
+
+from collections.abc import Callable, Iterator
+from typing import Protocol
+
+from station.config.line import LineConfig
+from station.hardware.link import Link
+from station.line.alarms import Effect
+from station.line.controller import PING_S, Controller
+from station.line.fruit import Record, Sighting
+from station.line.routing import Program
+from station.sim.rig import Crop, Exposure, Rig
+from station.vision.view import View
+
+_TICK_S = PING_S * 1.001
+_OPERATOR_S = 2.0
+
+
+class MeasuredCrop(Crop, Protocol):
+    def views(self, number: int | None, station: int) -> tuple[View, ...]:
+        """What the station's camera makes of a fruit. Nothing at all is a lost frame."""
+
+
+class VirtualLine:
+    def __init__(self, config: LineConfig, program: Program, crop: MeasuredCrop) -> None:
+        self.controller = Controller(config, program)
+        self.rig = Rig(config, crop, self._from_board, self._from_camera)
+        self._crop = crop
+        self._link = Link(self.controller, config.board.heartbeat_timeout_ms / 1000, 0, session=1)
+        for station in range(len(config.stations)):
+            self.controller.camera_ready(station)
+        self._every(_TICK_S, self._transmit)
+
+    def attend(self) -> None:
+        """Have an operator look in now and then, to reset the line and start it."""
+
+        def look_in() -> None:
+            if self.controller.alarms.any(Effect.LATCHES):
+                self.controller.reset()
+            elif not self.controller.wanted:
+                self.controller.start()
+
+        self._every(_OPERATOR_S, look_in)
+
+    def run_for(self, seconds: float) -> list[Record]:
+        self.rig.advance(self.rig.now_s + seconds)
+        records = self.controller.records[:]
+        self.controller.records.clear()
+        self.controller.triggers.clear()
+        return records
+
+    def sort(self, count: int) -> Iterator[Record]:
+        """Feed `count` more fruit, and yield each record until the belt is empty."""
+        rig, tracker = self.rig, self.controller.tracker
+        rig.supply = rig.belt.fed + count
+        self.controller.start()
+        while rig.belt.fed < rig.supply or rig.belt.bodies or tracker.on_belt:
+            yield from self.run_for(0.1)
+
+    def _every(self, period_s: float, action: Callable[[], None]) -> None:
+        def repeat() -> None:
+            action()
+            self.rig.timers.at(self.rig.now_s + period_s, repeat)
+
+        self.rig.timers.at(self.rig.now_s, repeat)
+
+    def _transmit(self) -> None:
+        self.rig.write(self._link.transmit(self.rig.now_s))
+        self.controller.tracker.graded_s.clear()
+
+    def _from_board(self, data: bytes) -> None:
+        self._link.receive(data, self.rig.now_s)
+        self._transmit()
+
+    def _from_camera(self, exposure: Exposure) -> None:
+        if views := self._crop.views(exposure.number, exposure.station):
+            exposed_s = exposure.time_s - 1e-5, exposure.time_s + 1e-5
+            self.controller.sighted(Sighting(exposure.station, exposed_s, self.rig.now_s, views))
+            self._transmit()

@@ -1,0 +1,21 @@
+"""Compile or load every kernel before the first fruit needs one."""
+
+from dataclasses import replace
+
+from station.sim.fruit import Fruit, Spot
+from station.sim.render import Scene, expose, render
+from station.vision.frame import Frame
+from station.vision.measure import Measurer
+
+_SCENE = Scene(320, 240, 0.45, "white")
+_FRUIT = (
+    Fruit(pole=(0.1, 0.1), spots=(Spot(-20, -10, 5),)),
+    Fruit(spots=(Spot(30, 0, 45, "mould"),)),
+)
+
+
+def warm_up(measurer: Measurer, pixel_format: str = "BayerRG8") -> None:
+    """Measure fruit that between them take every branch, with samples of this format's size."""
+    unscaled = replace(measurer, scaled=False, optics=None)
+    for fruit in _FRUIT:
+        unscaled.inspect(Frame.of(expose(render(_SCENE, fruit), pixel_format), pixel_format))

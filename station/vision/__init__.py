@@ -1,0 +1,1 @@
+"""Frame in, View out: find the fruit and measure it."""

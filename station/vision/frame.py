@@ -1,0 +1,79 @@
+"""Camera frames of every pixel format, described so that one loop can read them all."""
+
+import functools
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from station.errors import InputError
+from station.vision.compiled import Array
+
+MIN_SIDE_PX = 16
+
+_NAME = re.compile(r"(?:Bayer(RG|GR|GB|BG)|(RGB|BGR)(a?))(8|10|12|16)(?:p|Packed)?")
+
+
+class Cell(NamedTuple):
+    """The smallest block of samples that holds all three colours: a Bayer quad or one pixel.
+
+    Red is in the cell's `red_row` and blue in the other row, if there are two. Each row has a
+    green, so a colour pixel's single green is read twice.
+    """
+
+    rows: int
+    columns: int
+    red_row: int
+    red: int
+    green_by_red: int
+    green_by_blue: int
+    blue: int
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    samples: Array
+    """Read-only rows of interleaved samples. They may be the camera's own buffer."""
+    cell: Cell
+    full_scale: int
+    width_px: int
+    height_px: int
+
+    @classmethod
+    def of(cls, pixels: Array, pixel_format: str) -> "Frame":
+        """Wrap `pixels`, which are (rows, columns) for Bayer and (rows, columns, 3 or 4) else."""
+        cell, bits = layout_of(pixel_format)
+        channels = () if cell.rows == 2 else (cell.columns,)
+        dtype = np.dtype(np.uint8 if bits == 8 else np.uint16)
+        pixels = np.asarray(pixels)
+        if pixels.shape[2:] == (1,):
+            pixels = pixels[..., 0]
+        if pixels.ndim < 2 or pixels.shape[2:] != channels or pixels.dtype != dtype:
+            shape = ", ".join(["rows", "columns", *map(str, channels)])
+            raise InputError(
+                f"A {pixel_format} frame is a {dtype} array of shape ({shape}), but this is "
+                f"{pixels.dtype} of shape {pixels.shape}. Check the pixel format."
+            )
+        height, width = pixels.shape[:2]
+        if min(height, width) < MIN_SIDE_PX:
+            raise InputError(f"A frame of {width}x{height} is too small to show a fruit.")
+        samples = np.ascontiguousarray(pixels).reshape(height, -1).view()
+        samples.flags.writeable = False  # one compiled kernel then serves every caller
+        return cls(samples, cell, 2**bits - 1, width, height)
+
+
+@functools.cache
+def layout_of(pixel_format: str) -> tuple[Cell, int]:
+    """A GenICam pixel format's cell, and its bits a sample."""
+    match = _NAME.fullmatch(pixel_format)
+    if not match:
+        raise InputError(
+            f"The pixel format {pixel_format!r} cannot be graded. Use BayerRG, BayerGR, BayerGB, "
+            "BayerBG, RGB, BGR, RGBa or BGRa with 8, 10, 12 or 16 bits, as in BayerRG8."
+        )
+    mosaic, order, alpha, bits = match.groups()
+    if mosaic:
+        row, red = divmod(("RG", "GR", "GB", "BG").index(mosaic), 2)
+        return Cell(2, 2, row, red, 1 - red, red, 1 - red), int(bits)
+    return Cell(1, 3 + len(alpha), 0, order.index("R"), 1, 1, order.index("B")), int(bits)

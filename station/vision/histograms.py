@@ -1,0 +1,57 @@
+"""Counts of the values on the skin, and what is read from them."""
+
+import numpy as np
+
+from station.vision.compiled import Array, Bytes, kernel
+
+
+@kernel
+def percentiles(counts: Array, shares: Array) -> Array:
+    """The level below which each of the ascending `shares` lies, interpolated within its bin."""
+    levels = np.zeros(len(shares))
+    total, level, below = counts.sum(), 0, 0
+    for i in range(len(shares) if total else 0):
+        wanted = shares[i] * total
+        while level < len(counts) - 1 and (below + counts[level] < wanted or not counts[level]):
+            below += counts[level]
+            level += 1
+        levels[i] = level - 0.5 + (wanted - below) / counts[level]
+    return levels
+
+
+@kernel
+def sampled_counts(values: Array, mask: Bytes, low: float, high: float, step: int) -> Array:
+    """256 bins from `low` to `high`, of every `step`-th pixel of every `step`-th row."""
+    counts = np.zeros(256, np.int64)
+    scale, start = np.float32(256 / (high - low)), np.float32(low)
+    for y in range(step // 2, mask.shape[0], step):
+        for x in range(step // 2, mask.shape[1], step):
+            if mask[y, x]:
+                counts[min(max(int((np.float32(values[y, x]) - start) * scale), 0), 255)] += 1
+    return counts
+
+
+def sampled_percentiles(
+    values: Array, mask: Bytes, shares: Array, span: tuple[float, float], step: int
+) -> Array:
+    low, high = span
+    levels = percentiles(sampled_counts(values, mask, low, high, step), shares)
+    return low + (levels + 0.5) * ((high - low) / 256)
+
+
+@kernel
+def otsu(counts: Array) -> int:
+    """The last level of the lower class, in the split with the most variance between classes."""
+    total = moment = 0.0
+    for level in range(len(counts)):
+        total += counts[level]
+        moment += level * counts[level]
+    best, most, below, below_moment = 0, 0.0, 0.0, 0.0
+    for level in range(len(counts) - 1):
+        below += counts[level]
+        below_moment += level * counts[level]
+        if 0 < below < total:
+            between = (moment * below - below_moment * total) ** 2 / (below * (total - below))
+            if between > most:
+                best, most = level, between
+    return best

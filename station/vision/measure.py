@@ -1,0 +1,146 @@
+"""The one path from a frame to a View."""
+
+import functools
+import hashlib
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from station.config.recipe import Segmentation
+from station.errors import InputError
+from station.vision.colour import colour_features, count_hsi
+from station.vision.compiled import Array, Floats
+from station.vision.crop import Crop, crop_fruit
+from station.vision.defects import Defects, find_defects
+from station.vision.frame import Frame
+from station.vision.histograms import percentiles
+from station.vision.locate import locate
+from station.vision.mottle import mottle_features
+from station.vision.optics import Optics
+from station.vision.outline import refine
+from station.vision.shape import Shape, measure_shape
+from station.vision.texture import texture_features
+from station.vision.view import Seen, View
+
+WORKING_WIDTH_PX = 168  # of any fruit, for a model trained without a scale
+WORKING_MM_PER_PX = 0.45  # for a model trained with one
+_SCALED_FRUIT_MM = 5, 400
+_MEDIAN = np.array([0.5])
+
+cv2.setNumThreads(1)  # a camera has a core at most, and a pool's wake-ups cost more than they save
+
+
+@dataclass(frozen=True, slots=True)
+class Inspection:
+    """A View, and the working pictures behind it for whoever wants to draw them."""
+
+    view: View
+    outline: Floats | None = None
+    crop: Crop | None = None
+    defects: Defects | None = None
+
+
+@dataclass(frozen=True)
+class Measurer:
+    segmentation: Segmentation
+    scaled: bool
+    """Whether to work at a fixed mm per pixel, rather than at a fixed width of fruit."""
+    optics: Optics | None
+
+    @functools.cached_property
+    def version(self) -> str:
+        settings = f"{self.scaled} {self.segmentation.model_dump_json()}"
+        return hashlib.sha256(settings.encode()).hexdigest()[:8]
+
+    def inspect(self, frame: Frame) -> Inspection:
+        optics = self.optics
+        if optics:
+            optics.calibration.check_frame(frame.width_px, frame.height_px)
+        located = locate(frame, self.segmentation.min_frame_pct, optics)
+        if located is None:
+            return Inspection(View(Seen.EMPTY, self.version))
+        outline, cut = refine(frame, located)
+        width_px = 2 * math.sqrt(cv2.contourArea(outline) / math.pi)
+        if width_px < 4:
+            return Inspection(View(Seen.EMPTY, self.version))
+
+        shape = measure_shape(optics.to_mm(outline, frame)[0] if optics else outline)
+        mm_per_px = 2 * math.sqrt(shape.area / math.pi) / width_px if optics else math.nan
+        crop = crop_fruit(frame, outline, self._step_px(width_px, mm_per_px), optics)
+        counts = count_hsi(crop)
+        colour = colour_features(counts)
+        texture = texture_features(crop, float(percentiles(counts[2], _MEDIAN)[0]))
+        defects = find_defects(crop, self.segmentation)
+        whole = not (cut or located.touching)
+        features = np.concatenate(
+            [
+                _outline_features(shape, whole, optics is not None),
+                colour,
+                texture,
+                mottle_features(crop, defects.shading),
+                _defect_features(defects, crop, mm_per_px * crop.grid.step_px),
+            ],
+            dtype=np.float32,
+        )
+        volume = optics.volume_mm3(shape) if optics and whole else None
+        end_on, height_px = _axis(outline, crop, defects)
+        height = height_px * mm_per_px if optics and whole and height_px else None
+        view = View(
+            Seen.FRUIT, self.version, features, cut, located.touching, volume, height, end_on
+        )
+        return Inspection(view, outline, crop, defects)
+
+    def _step_px(self, width_px: float, mm_per_px: float) -> float:
+        if not self.scaled:
+            return width_px / WORKING_WIDTH_PX
+        if not _SCALED_FRUIT_MM[0] <= width_px * mm_per_px <= _SCALED_FRUIT_MM[1]:
+            raise InputError(
+                f"At this scale the fruit is {width_px * mm_per_px:.0f} mm across, outside "
+                f"{_SCALED_FRUIT_MM[0]} to {_SCALED_FRUIT_MM[1]} mm. Check the calibration."
+            )
+        return WORKING_MM_PER_PX / mm_per_px
+
+
+def _axis(outline: Floats, crop: Crop, defects: Defects) -> tuple[bool, float | None]:
+    """Whether a pole faces the camera; and if one lies to the side, the length through it."""
+    if defects.pole is None:
+        return False, None
+    towards = np.array(
+        [defects.pole.x - crop.grid.width / 2, defects.pole.y - crop.grid.height / 2]
+    )
+    offset = math.hypot(*towards)
+    if offset < 0.5 * crop.radius:
+        return offset < 0.35 * crop.radius, None
+    return False, float(np.ptp(outline @ towards)) / offset
+
+
+def _outline_features(shape: Shape, whole: bool, in_mm: bool) -> Array:
+    """The `size` and `shape` groups. Part of an outline, or two in one, says nothing of either."""
+    size = shape.area, shape.perimeter, shape.widest, shape.narrowest
+    form = shape.roundness, shape.eccentricity, shape.perimeter_ratio, shape.solidity, shape.score
+    values = np.array([*size, *form])
+    values[: (0 if in_mm else len(size)) if whole else None] = math.nan
+    return values
+
+
+def _defect_features(defects: Defects, crop: Crop, mm_per_px: float) -> Array:
+    """The `defects` group. Shares are of the picture of the fruit; areas are on its surface."""
+    patches = defects.patches
+    area = sum(patch.area for patch in patches)
+    to_pct = 100 / crop.area
+    length = max((patch.length for patch in patches), default=0)
+    return np.array(
+        [
+            min(defects.area * to_pct, 100),
+            max((patch.area for patch in patches), default=0) * to_pct,
+            sum(patch.area * patch.pale_share for patch in patches) * to_pct,
+            len(patches),
+            length / (2 * crop.radius),
+            sum(patch.area * patch.darkness for patch in patches) / max(area, 1),
+            sum(patch.skin_area for patch in patches) * mm_per_px**2,
+            max((patch.skin_area for patch in patches), default=0) * mm_per_px**2,
+            length * mm_per_px,
+        ]
+    )

@@ -1,0 +1,107 @@
+"""The stem's cavity and the calyx, which are dark but are not defects.
+
+Both lie in a hollow, so the skin darkens gradually towards them. A spot sits on level skin,
+and rot has no sound skin close around it.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from station.vision.compiled import Bytes, Floats, kernel
+from station.vision.crop import Crop
+from station.vision.patches import Patch
+from station.vision.shading import Shading
+
+_CORE_SHARE = (0.0012, 0.09)  # of the fruit's area
+_HOLLOW = 0.3  # of the fruit's radius: how far the hollow reaches beyond the core
+_LEAST_HALO = 0.09  # darkness just outside the core, over that of the surround
+_MOST_SURROUND = 0.16  # darkness at the hollow's edge
+_UNEVEN = 0.1  # darkness by which a hollow may differ from one side to the other
+
+
+@dataclass(frozen=True, slots=True)
+class Pole:
+    x: float
+    y: float
+    core_radius: float
+    radius: float
+    profile: Floats
+    """The median darkness at each whole pixel's distance from the centre."""
+
+
+def is_crisp_spot(patch: Patch, least_darkening: float) -> bool:
+    return patch.darkening > least_darkening and patch.fill > 0.7 and not patch.rim_share
+
+
+def find_pole(cores: list[Patch], crop: Crop, shading: Shading) -> Pole | None:
+    """Which of the darkest patches lies in a hollow. A view shows one pole at most."""
+    best, deepest = None, 0.0
+    for patch in cores:
+        if not _could_be_pole(patch, crop):
+            continue
+        x, y, core = patch.x, patch.y, math.sqrt(patch.area / math.pi)
+        radius = core + _HOLLOW * crop.radius
+        profile = _ring_medians(shading.darkness, crop.skin, x, y, int(radius) + 1)
+        surround = float(profile[-1])
+        halo = float(profile[min(round(core + 0.035 * crop.radius), len(profile) - 1)]) - surround
+        if halo > _LEAST_HALO and surround < _MOST_SURROUND and halo * core > deepest:
+            best, deepest = Pole(x, y, core, radius, profile), halo * core
+    return best
+
+
+def _could_be_pole(patch: Patch, crop: Crop) -> bool:
+    share = patch.area / crop.area
+    # The wider a hollow, the blacker its bottom. Rot of that size is an even brown.
+    deep_enough = patch.peak_darkness > min(0.6 + 25 * share, 2.3) and patch.redness < 0.55
+    in_size = _CORE_SHARE[0] < share < _CORE_SHARE[1]
+    return in_size and deep_enough and patch.rim_share < 0.45 and not is_crisp_spot(patch, 0.6)
+
+
+def level_hollow(pole: Pole, shading: Shading) -> Shading:
+    """`shading` without the hollow's own shade and russet, but with what else lies in it."""
+    darkness, redness = shading.darkness.copy(), shading.redness.copy()
+    _level(darkness, redness, pole.x, pole.y, pole.profile, pole.core_radius + 1)
+    return Shading(darkness, redness)
+
+
+_RAYS = 24
+_COS = np.cos(np.arange(_RAYS) * 2 * np.pi / _RAYS)
+_SIN = np.sin(np.arange(_RAYS) * 2 * np.pi / _RAYS)
+
+
+@kernel
+def _ring_medians(darkness: Floats, skin: Bytes, x: float, y: float, rings: int) -> Floats:
+    height, width = skin.shape
+    medians, ring = np.zeros(rings, np.float32), np.empty(_RAYS, np.float32)
+    for radius in range(rings):
+        n = 0
+        for ray in range(_RAYS):
+            column, row = int(x + radius * _COS[ray] + 0.5), int(y + radius * _SIN[ray] + 0.5)
+            if 0 <= row < height and 0 <= column < width and skin[row, column]:
+                at = n
+                while at and ring[at - 1] > darkness[row, column]:
+                    ring[at] = ring[at - 1]
+                    at -= 1
+                ring[at] = darkness[row, column]
+                n += 1
+        if n:
+            medians[radius] = ring[n // 2]
+    return medians
+
+
+@kernel
+def _level(
+    darkness: Floats, redness: Floats, x: float, y: float, profile: Floats, core: float
+) -> None:
+    height, width = darkness.shape
+    reach = len(profile)
+    for row in range(max(int(y) - reach, 0), min(int(y) + reach + 1, height)):
+        for column in range(max(int(x) - reach, 0), min(int(x) + reach + 1, width)):
+            distance = math.sqrt((column - x) ** 2 + (row - y) ** 2)
+            if distance < core:
+                darkness[row, column], redness[row, column] = 0, -1
+            elif distance + 0.5 < reach:
+                darkness[row, column] -= max(profile[int(distance + 0.5)], 0) + _UNEVEN
+                redness[row, column] = -1

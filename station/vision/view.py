@@ -1,0 +1,39 @@
+"""What one camera saw of one fruit."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from station.vision.compiled import Floats
+from station.vision.features import INDEX
+
+
+class Seen(StrEnum):
+    FRUIT = "fruit"
+    EMPTY = "empty"
+    UNREADABLE = "unreadable"
+    GREYSCALE = "greyscale"
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """Small enough to cross between processes for every frame."""
+
+    seen: Seen
+    measured_as: str
+    """The version of the recipe's measuring settings. A change of limits alone keeps it."""
+    features: Floats | None = field(default=None, compare=False)
+    """In the order of `features.FEATURES`, with NaN for what could not be measured."""
+    cut: bool = False
+    touching: bool = False
+    volume_mm3: float | None = None
+    height_mm: float | None = None
+    """From stem to calyx, if the view shows one of them from the side."""
+    end_on: bool = False
+    """Whether the view looks down the fruit's axis, so that its outline is the equator."""
+    problem: str = ""
+
+    def value(self, feature: str) -> float | None:
+        if self.features is None:
+            return None
+        value = float(self.features[INDEX[feature]])
+        return value if value == value else None
