@@ -1,7 +1,6 @@
 """Any number of views, in any order, into one fruit's measurements."""
 
 from collections.abc import Iterable, Sequence
-from statistics import fmean
 
 from station.config.recipe import Recipe
 from station.vision.view import View
@@ -49,4 +48,4 @@ def _known(values: Iterable[float | None]) -> list[float]:
 
 
 def _mean(values: list[float]) -> float | None:
-    return fmean(values) if values else None
+    return sum(values) / len(values) if values else None

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from station.errors import InputError
 from station.vision import features
-from station.vision.compiled import Array, Floats
+from station.vision.compiled import Array, Floats, kernel
 
 FORMAT = 1
 METADATA_KEY = "station"
@@ -74,40 +74,67 @@ class InputMaker:
         self._fill, self._centre, self._spread = map(
             np.array, (inputs.fill, inputs.centre, inputs.spread)
         )
-        self._blends = np.array(list(inputs.blends.values())).reshape(-1, len(self._columns)).T
+        self._blends = np.array(list(inputs.blends.values())).reshape(-1, len(self._columns))
 
-    def standardised(self, vectors: Array) -> tuple[Array, Array]:
-        """The model's features of (n, all features) `vectors`, as they are and as z-scores."""
-        chosen = vectors.take(self._columns, axis=1)
-        chosen = np.where(chosen == chosen, chosen, self._fill)
-        return chosen, np.minimum(np.maximum((chosen - self._centre) / self._spread, -_CLIP), _CLIP)
+    def scores(self, vectors: Array) -> Floats:
+        """The model's features of (n, all features) `vectors`, in standard deviations."""
+        each = np.eye(len(self._columns))
+        return _inputs(vectors, self._columns, self._fill, self._centre, self._spread, each)[
+            :, len(each) :
+        ]
 
     def __call__(self, vectors: Array) -> Floats:
-        chosen, scores = self.standardised(vectors)
-        return np.concatenate([chosen, scores @ self._blends], axis=1, dtype=np.float32)
+        return _inputs(vectors, self._columns, self._fill, self._centre, self._spread, self._blends)
+
+
+@kernel
+def _inputs(
+    vectors: Array, columns: Array, fill: Array, centre: Array, spread: Array, blends: Array
+) -> Floats:
+    inputs = np.empty((len(vectors), len(columns) + len(blends)), np.float32)
+    scores = np.empty(len(columns))
+    for row, vector in enumerate(vectors):
+        for k, column in enumerate(columns):
+            inputs[row, k] = fill[k] if np.isnan(vector[column]) else vector[column]
+            scores[k] = min(max((inputs[row, k] - centre[k]) / spread[k], -_CLIP), _CLIP)
+        for b in range(len(blends)):
+            total = 0.0
+            for k in range(len(columns)):
+                total += blends[b, k] * scores[k]
+            inputs[row, len(columns) + b] = total
+    return inputs
 
 
 class Strangeness:
-    """The RMS distance, in standard deviations, from a view to the nearest training example."""
+    """The RMS distance, in steps, from each view to the nearest training example."""
 
     def __init__(self, familiar: Familiar) -> None:
         self._columns = np.array([features.INDEX[name] for name in familiar.features])
-        self._spread = np.array(familiar.spread)
-        self._examples = np.array(familiar.examples) / self._spread
-        self._squares = self._examples**2
+        self._steps = np.array(familiar.spread)
+        self._examples = np.ascontiguousarray((np.array(familiar.examples) / self._steps).T)
 
     def __call__(self, vectors: Array) -> Array:
-        points = vectors.take(self._columns, axis=1) / self._spread
-        known = points == points
-        points = np.where(known, points, 0)
-        nearest = (known @ self._squares.T - 2 * points @ self._examples.T).min(axis=1)
-        squares = np.maximum(nearest + (points * points).sum(axis=1), 0)
-        return np.asarray(np.sqrt(squares / known.sum(axis=1)))
+        return _nearest(vectors, self._columns, self._steps, self._examples)
 
 
+@kernel
+def _nearest(vectors: Array, columns: Array, steps: Array, examples: Array) -> Array:
+    distances = np.empty(len(vectors))
+    for row, vector in enumerate(vectors):
+        squares, known = np.zeros(examples.shape[1]), 0
+        for k, column in enumerate(columns):
+            if not np.isnan(vector[column]):
+                known += 1
+                for i in range(len(squares)):
+                    squares[i] += (examples[k, i] - vector[column] / steps[k]) ** 2
+        distances[row] = np.sqrt(squares.min() / known)
+    return distances
+
+
+@kernel
 def calibrated(votes: Array, sharpening: float) -> Array:
-    weights = (votes + _VOTE_FLOOR) ** sharpening
-    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+    weights = (np.maximum(votes, 0) + _VOTE_FLOOR) ** sharpening
+    return np.asarray(weights / weights.sum(axis=1).reshape(-1, 1))
 
 
 def open_session(onnx_bytes: bytes) -> onnxruntime.InferenceSession:
@@ -134,6 +161,7 @@ class Model:
         self.inputs = InputMaker(self.metadata.inputs)
         self.strangeness = Strangeness(self.metadata.familiar)
         probes = np.array(self.metadata.probes, np.float32)
+        self._warm_up()
         if not np.allclose(self.votes(probes), self.metadata.probe_votes, atol=1e-3):
             raise InputError(
                 f"{path} does not answer as it did when it was trained. Either the file is damaged "
@@ -141,9 +169,15 @@ class Model:
                 "install another onnxruntime."
             )
 
+    def _warm_up(self) -> None:
+        unmeasured = np.full((1, len(features.FEATURES)), np.nan, np.float32)
+        self.probabilities(unmeasured)
+        self.strangeness(unmeasured)
+
     def votes(self, inputs: Floats) -> Array:
         """(n, grades) shares of the forest's vote."""
-        return np.maximum(self._session.run([OUTPUT], {INPUT: inputs})[0], 0)  # type: ignore[no-any-return]
+        votes: Array = self._session.run([OUTPUT], {INPUT: inputs})[0]
+        return votes
 
     def probabilities(self, vectors: Array) -> Array:
         return calibrated(self.votes(self.inputs(vectors)), self.metadata.sharpening)

@@ -55,6 +55,9 @@ class Dataset:
     touching: Array
     left_out: list[str]
 
+    def subset(self, rows: Array) -> "Dataset":
+        return Dataset(self.source, self.rows[rows], self.vectors[rows], self.touching[rows], [])
+
     @property
     def labels(self) -> Array:
         return self.source.labels[self.rows]

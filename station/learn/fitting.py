@@ -24,8 +24,11 @@ Learner = Callable[[int, int], Any]
 
 
 def forest(seed: int, inputs: int) -> Any:
-    tried = max(round(inputs**0.5), min(inputs, 6))
-    return RandomForestClassifier(TREES, max_features=tried, random_state=seed, n_jobs=-1)
+    # With few inputs, trees differ little and must not each memorise the same odd fruit.
+    tried, leaf = (inputs, 12) if inputs < _LEAST_TO_BLEND else (round(inputs**0.5), 2)
+    return RandomForestClassifier(
+        TREES, max_features=tried, min_samples_leaf=leaf, random_state=seed, n_jobs=-1
+    )
 
 
 @dataclass(frozen=True)
@@ -110,7 +113,7 @@ def _learn_inputs(
         spread=np.where(spread > 1e-9, spread, 1).tolist(),
         blends={},
     )
-    _, scores = InputMaker(plain).standardised(vectors)
+    scores = InputMaker(plain).scores(vectors).astype(np.float64)
     return plain.model_copy(update={"blends": dict(_blends(scores, labels, features, grades))})
 
 

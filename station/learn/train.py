@@ -20,6 +20,7 @@ from station.learn.doubt import expected_calibration_error, fit_familiar, fit_sh
 from station.sim.camera import FolderCamera
 from station.sim.folder import calibration_of
 from station.vision import features
+from station.vision.features import Feature
 from station.vision.measure import Measurer
 
 FOLDS = 5
@@ -38,6 +39,16 @@ class Lesson:
     calibration: Calibration | None = None
     seed: int = 0
     note: str = ""
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A lesson's pictures, measured."""
+
+    recipe: Recipe
+    data: Dataset
+    features: list[Feature]
+    scaled: bool
 
 
 @dataclass(frozen=True)
@@ -63,7 +74,7 @@ def camera_for(
     ), scaled
 
 
-def train(lesson: Lesson, progress: Progress = no_progress) -> Trained:
+def prepare(lesson: Lesson, progress: Progress = no_progress) -> Prepared:
     source = read_labelled(lesson.folder, lesson.grades, lesson.base)
     recipe = _recipe(lesson, source.grades)
     camera, scaled = camera_for(source, recipe.segmentation, lesson.calibration)
@@ -72,17 +83,12 @@ def train(lesson: Lesson, progress: Progress = no_progress) -> Trained:
     if data.touching.sum() >= max(3, _CLUSTERED_SHARE * len(data.rows)):
         clustered = recipe.segmentation.model_copy(update={"clusters": True})
         recipe = recipe.model_copy(update={"segmentation": clustered})
-    return train_on(data, recipe, chosen, scaled, lesson, progress)
+    return Prepared(recipe, data, chosen, scaled)
 
 
-def train_on(
-    data: Dataset,
-    recipe: Recipe,
-    chosen: list[features.Feature],
-    scaled: bool,
-    lesson: Lesson,
-    progress: Progress = no_progress,
-) -> Trained:
+def train(lesson: Lesson, progress: Progress = no_progress) -> Trained:
+    ready = prepare(lesson, progress)
+    recipe, data, chosen = ready.recipe, ready.data, ready.features
     splits = fitting.folds(data, FOLDS, lesson.seed)
     votes = fitting.cross_validate(data, splits, chosen, lesson.seed, progress=progress)
     sharpening = fit_sharpening(votes, data.labels)
@@ -97,7 +103,7 @@ def train_on(
     exported_votes = export.check_agreement(model, fitted.classifier, inputs)
     probes = np.linspace(0, len(inputs) - 1, export.PROBES).astype(int)
     metadata = Metadata(
-        scaled=scaled,
+        scaled=ready.scaled,
         grades=data.source.grades,
         inputs=fitted.inputs,
         sharpening=sharpening,

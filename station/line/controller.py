@@ -243,7 +243,8 @@ class Controller:
         elif not transfer or outcome.output != transfer.output:
             self.tracker.settle(outcome.tag, outcome.result)
         elif not fired:
-            self._purge = _Purge.NEEDED  # a fruit may have been left at the station
+            self._purge = _Purge.NEEDED
+            self.tracker.not_pushed(outcome.tag)
         else:
             self.tracker.pushed(outcome.tag, position_mm)
             if outcome.tag == _PURGE_TAG:

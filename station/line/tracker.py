@@ -14,6 +14,7 @@ from station.line.geometry import end_mm, plan_stroke
 from station.line.messages import Cancel, Command, Fire, Release, Result
 from station.line.routing import Program
 
+_WITH_STEM = 1.6  # the most that a stem or leaf lengthens a fruit
 _DOUBTS = {Result.MISSED: Doubt.LATE, Result.REFUSED: Doubt.BOARD_REFUSED}
 
 
@@ -78,6 +79,12 @@ class Tracker:
         else:
             self.obstruct(origin_mm - reach_mm, origin_mm + reach_mm)
 
+    def not_pushed(self, tag: int) -> None:
+        """A fruit's own push did not fire, so the next purge sends it to recheck."""
+        if fruit := self.on_belt.get(tag):
+            self.doubt(fruit, Doubt.BOARD_REFUSED)
+            self._retire(fruit, RECHECK)
+
     def obstruct(self, from_mm: float, to_mm: float) -> None:
         """Keep the paddles off a stretch of belt that may hold something unknown."""
         self._close_up(from_mm)
@@ -96,6 +103,9 @@ class Tracker:
         views = [view for _, seen in sorted(fruit.sightings.items()) for view in seen.views]
         fruit.verdict = fruit.program.judge.judge(views)
         outlet = fruit.program.outlet_for(fruit.verdict)
+        widest_mm = max(view.value("widest_mm") or math.inf for view in views)
+        if fruit.rear_mm is not None and fruit.rear_mm - fruit.front_mm > _WITH_STEM * widest_mm:
+            outlet = Doubt.TOUCHING  # the photo-eye saw more than the cameras graded
         if self._config.transfer:
             self._send(Release(fruit.tag))
             self.graded_s.append(sighting.delivered_s)
@@ -129,11 +139,10 @@ class Tracker:
             self._waiting = [fruit for fruit in self._waiting if not self._schedule(fruit)]
         while self.on_belt:
             first = next(iter(self.on_belt.values()))
-            # A fruit whose push the board refused has no origin, but it does not stay for ever.
-            origin_mm = (
-                first.middle_mm + 10 * self._end_mm if first.origin_mm is None else first.origin_mm
-            )
-            if self._odometer.position_mm < origin_mm + self._end_mm:
+            if (
+                first.origin_mm is None
+                or self._odometer.position_mm < first.origin_mm + self._end_mm
+            ):
                 return
             self._retire(first, RECHECK)
 

@@ -67,6 +67,14 @@ class Belt:
         ]
         return sorted((n for n in near if abs(n[0]) < reach_mm), key=lambda n: abs(n[0]))
 
+    def touches_another(self, body: Body) -> bool:
+        neighbours = (self.bodies.get(body.number + step) for step in (-1, 1))
+        return any(
+            abs(other.eye_mm - body.eye_mm) < (other.diameter_mm + body.diameter_mm) / 2 + 0.5
+            for other in neighbours
+            if other
+        )
+
     def move_motor(self, output: int, extended: bool) -> None:
         if output not in self._outlets:
             if extended:

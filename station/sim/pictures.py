@@ -54,7 +54,7 @@ def read_picture(path: Path, raw_format: str | None = None) -> Picture:
                     f"pixels a side and at most {MAX_PIXELS // 10**6} megapixels"
                 )
             if image.has_transparency_data or image.mode == "CMYK":
-                return Picture(_on_white(image), "RGB8")
+                return Picture(_on_white(image), "BGR8")
         flags = cv2.IMREAD_UNCHANGED if raw_format else cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
         pixels = cv2.imdecode(np.fromfile(path, np.uint8), flags)
     except Image.UnidentifiedImageError:
@@ -88,5 +88,5 @@ def _on_white(image: Image.Image) -> Array:
     """OpenCV would show whatever colour hides under a cut-out's transparent pixels."""
     upright = ImageOps.exif_transpose(image).convert("RGBA")
     return np.asarray(Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright))[
-        ..., :3
+        ..., 2::-1
     ]

@@ -97,7 +97,7 @@ def _draw(picture: Array, scene: Scene, fruit: Fruit, x_px: float, y_px: float) 
         for start, middle in ((left, x_px), (top, y_px))
     )
     small = min(2 * reach, _SKIN_PX)
-    small_xs, small_ys = (cv2.resize(axis, (1, small))[:, 0] for axis in (xs, ys))
+    small_xs, small_ys = (cv2.resize(axis[None], (small, 1))[0] for axis in (xs, ys))
     albedo, light = _skin(fruit, small_xs, small_ys)
     light *= scene.exposure
     size = 2 * reach, 2 * reach
@@ -164,6 +164,6 @@ def _skin(fruit: Fruit, xs: Floats, ys: Floats) -> tuple[Array, Array]:
     light *= 1 + 0.012 * blotches(90, 90) + 0.01 * blotches(9, 9)
     if fruit.pole:
         distance = np.hypot(xs - fruit.pole[0], ys[:, None] - fruit.pole[1])
-        light *= np.exp(-1.5 * np.exp(-distance / 0.12)) * np.clip(distance / 0.07, 0.3, 1)
+        light *= np.exp(-2.2 * np.exp(-distance / 0.12))
         albedo += (np.exp(-((distance / 0.2) ** 2)))[..., None] * ((150, 155, 70) - albedo)
     return albedo, light.astype(np.float32)

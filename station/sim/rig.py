@@ -201,6 +201,8 @@ class Rig:
     def _expose(self, station: int) -> None:
         near = self.belt.in_view(station, _TRIGGERED_REACH_MM)
         body = near[0][1] if near else None
+        if body and self.belt.touches_another(body):
+            body = None  # no prepared frame shows two fruit; like theirs, a bare one is rechecked
         exposure = Exposure(station, body.number if body else None, self.now_s)
         faults, share = self._faults, 1 / len(self._config.stations)
         period_s = 1 / self._config.simulation.rate_per_s

@@ -22,7 +22,7 @@ from station.vision.measure import Measurer
 SCENE = Scene()
 PIXEL_FORMAT = "BayerRG8"
 MAX_PHOTOGRAPHED = 200
-_PHOTOGRAPHED_MM = 70.0
+_PHOTOGRAPHED_MM = 30.0  # what the photo-eye sees; a fruit's size comes from its pictures
 # Each is well inside a grade, as most real fruit are.
 _DEFECT_PCTS = (0, 0, 0, 0, 0, 0, 0, 0.15, 1.5, 2, 2.5, 3, 3.5, 7, 7.5, 8, 15, 20)
 

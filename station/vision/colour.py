@@ -13,54 +13,53 @@ from station.vision.hsi import DEGREES_PER_HUE
 # Hue is ranked from blue, where no fruit is, so that red is not split across 0 and 360 degrees.
 _BLUE = 171
 _DEGREES = (np.arange(256) - (256 - _BLUE)) * DEGREES_PER_HUE
-_DIRECTIONS = np.exp(1j * np.radians(_DEGREES))
+_COSINES, _SINES = np.cos(np.radians(_DEGREES)), np.sin(np.radians(_DEGREES))
 _HUE_STARTS = np.searchsorted(_DEGREES, [-120, *HUE_EDGES_DEG])
-_RED = slice(*np.searchsorted(_DEGREES, [-40, 25]))
-_GREEN = slice(*np.searchsorted(_DEGREES, [62, 180]))
+_RED_DEG, _GREEN_DEG = (-40, 25), (62, 180)
 _SHARES = np.array(PERCENTILES) / 100
-_LEVELS = np.arange(256)
 
 
-def count_hsi(crop: Crop) -> Array:
-    """(3, 256) counts of hue, saturation and intensity on the skin."""
-    return _count(crop.hsi.reshape(3, -1), crop.skin.ravel())
-
-
-def colour_features(counts: Array) -> Array:
-    """The `colour` group, in the order of `features.py`."""
-    hue = np.concatenate([counts[0, _BLUE:], counts[0, :_BLUE]])
-    saturation, intensity = counts[1:]
-    total = int(hue.sum())
-    resultant = complex(hue @ _DIRECTIONS) / total
-    levels = percentiles(intensity, _SHARES)
-    median = max(float(levels[len(levels) // 2]), 1.0)
-    return np.concatenate(
-        [
-            (
-                math.degrees(math.atan2(resultant.imag, resultant.real)),
-                1 - abs(resultant),
-                saturation @ _LEVELS / (255 * total),
-                intensity @ _LEVELS / (255 * total),
-                100 * hue[_RED].sum() / total,
-                100 * hue[_GREEN].sum() / total,
-            ),
-            _DEGREES[0] + percentiles(hue, _SHARES) * DEGREES_PER_HUE,
-            percentiles(saturation, _SHARES) / 255,
-            np.delete(levels, len(levels) // 2) / median,
-            np.add.reduceat(hue, _HUE_STARTS) * (100 / total),
-            counts[1:].reshape(2 * LEVEL_BINS, -1).sum(axis=1) * (100 / total),
-        ]
-    )
+def colour_features(crop: Crop) -> tuple[Array, float]:
+    """The `colour` group, in the order of `features.py`; and the skin's median intensity."""
+    counts = _count(crop.hsi.reshape(3, -1), crop.skin.ravel())
+    return _summarise(counts, percentiles(counts, _SHARES), _HUE_STARTS, LEVEL_BINS)
 
 
 @kernel
 def _count(hsi: Bytes, skin: Bytes) -> Array:
-    # Neighbours are alike, so two sets of counters keep one increment from waiting for the last.
+    """(3, 256) counts on the skin of hue from blue, of saturation and of intensity."""
+    # Neighbours are alike, so two sets of counters keep one increment from awaiting the last.
     counts = np.zeros((2, 3, 256), np.int32)
     hue, saturation, intensity = hsi[0], hsi[1], hsi[2]
     for i in range(len(skin)):
         if skin[i]:
-            counts[i & 1, 0, hue[i]] += 1
+            counts[i & 1, 0, np.uint8(hue[i] - _BLUE)] += 1
             counts[i & 1, 1, saturation[i]] += 1
             counts[i & 1, 2, intensity[i]] += 1
-    return (counts[0] + counts[1]).astype(np.int64)
+    return np.asarray(counts[0] + counts[1], np.int32)
+
+
+@kernel
+def _summarise(counts: Array, levels: Array, hue_starts: Array, bins: int) -> tuple[Array, float]:
+    total = max(counts[0].sum(), 1)
+    east = north = saturation = intensity = red = green = 0.0
+    histograms, hue_bin = np.zeros(len(hue_starts) + 2 * bins), 0
+    for level in range(256):
+        hue_share, degrees = counts[0, level] / total, _DEGREES[level]
+        east, north = east + hue_share * _COSINES[level], north + hue_share * _SINES[level]
+        red += hue_share * (_RED_DEG[0] <= degrees < _RED_DEG[1])
+        green += hue_share * (_GREEN_DEG[0] <= degrees < _GREEN_DEG[1])
+        saturation += counts[1, level] * level / (255 * total)
+        intensity += counts[2, level] * level / (255 * total)
+        hue_bin += hue_bin + 1 < len(hue_starts) and level == hue_starts[hue_bin + 1]
+        histograms[hue_bin] += 100 * hue_share
+        for channel in (1, 2):
+            at = len(hue_starts) + (channel - 1) * bins + level * bins // 256
+            histograms[at] += 100 * counts[channel, level] / total
+    middle = levels.shape[1] // 2
+    median = max(levels[2, middle], 1.0)
+    hue = math.degrees(math.atan2(north, east)), 1 - math.hypot(east, north)
+    means = np.array([hue[0], hue[1], saturation, intensity, 100 * red, 100 * green])
+    hues = _DEGREES[0] + levels[0] * (_DEGREES[1] - _DEGREES[0])
+    darker, lighter = levels[2, :middle] / median, levels[2, middle + 1 :] / median
+    return np.concatenate((means, hues, levels[1] / 255, darker, lighter, histograms)), median

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from station.vision.compiled import Array, Bytes, Floats, kernel
+from station.vision.compiled import Bytes, Floats, kernel
 from station.vision.frame import Frame
 from station.vision.hsi import to_hsi
+from station.vision.masks import fill_polygon, reshape
 from station.vision.optics import Optics
 from station.vision.sampling import Grid, median_filtered, sample
 
 MARGIN = 4  # pixels around the outline, so that no loop over the skin needs a bounds check
-_RIM = 2.0  # pixels inside the outline that may be mixed with belt
+_RIM = 2  # pixels inside the outline that may be mixed with belt
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +48,7 @@ def crop_fruit(frame: Frame, outline: Floats, step_px: float, optics: Optics | N
     )
     x, y = (left + right - width * step_px) / 2, (top + bottom - height * step_px) / 2
     grid = Grid(x, y, step_px, width, height)
-    unfiltered = sample(frame, grid, max_rows=4)
+    unfiltered = sample(frame, grid)
     if optics:
         optics.even_out(unfiltered, grid, frame)
     rgb = median_filtered(unfiltered)
@@ -55,41 +56,35 @@ def crop_fruit(frame: Frame, outline: Floats, step_px: float, optics: Optics | N
     polygon = grid.from_frame(outline)
     fruit = np.zeros((height, width), np.uint8)
     fill_polygon(polygon, fruit)
-    depth = cv2.distanceTransform(fruit, cv2.DIST_L2, cv2.DIST_MASK_3)
-    skin = np.empty_like(fruit)
-    facing = _facing(depth, float(depth.max()), skin)
+    skin = reshape(fruit, _RIM, 0)
     radius = math.sqrt(cv2.contourArea(polygon) / math.pi)
-    return Crop(grid, rgb, unfiltered, to_hsi(rgb), fruit, skin, facing, radius)
+    return Crop(grid, rgb, unfiltered, to_hsi(rgb), fruit, skin, _facing(fruit), radius)
 
 
 @kernel
-def fill_polygon(polygon: Floats, mask: Bytes) -> None:
-    """Set the pixels whose centres are inside. cv2.fillPoly would add those on the line too."""
-    height, width = mask.shape
-    crossings = np.empty((height, len(polygon)), np.int16)
-    counts = np.zeros(height, np.int64)
-    for i in range(len(polygon)):
-        x0, y0, x1, y1 = polygon[i - 1, 0], polygon[i - 1, 1], polygon[i, 0], polygon[i, 1]
-        for y in range(max(math.ceil(min(y0, y1)), 0), min(math.ceil(max(y0, y1)), height)):
-            x = min(max(math.ceil(x0 + (x1 - x0) * (y - y0) / (y1 - y0)), 0), width)
-            at = counts[y]
-            while at and crossings[y, at - 1] > x:
-                crossings[y, at] = crossings[y, at - 1]
-                at -= 1
-            crossings[y, at] = x
-            counts[y] += 1
+def _facing(fruit: Bytes) -> Floats:
+    """On any ellipsoid, facing squared is in step with the product of a pixel's distances to
+    the two ends of its row, and likewise of its column. The lesser also suits flat sides."""
+    height, width = fruit.shape
+    tops, bottoms = np.full(width, height, np.float32), np.zeros(width, np.float32)
+    lefts, rights = np.zeros(height, np.float32), np.zeros(height, np.float32)
     for y in range(height):
-        for at in range(1, counts[y], 2):
-            mask[y, crossings[y, at - 1] : crossings[y, at]] = 1
-
-
-@kernel
-def _facing(depth: Array, deepest: float, skin: Bytes) -> Floats:
-    facing = np.empty(depth.shape, np.float32)
-    depths, facings, skins = depth.ravel(), facing.ravel(), skin.ravel()
-    per_px, rim = np.float32(1 / max(deepest, 1)), np.float32(min(_RIM, deepest / 2))
-    for i in range(len(depths)):
-        inward = depths[i] * per_px
-        facings[i] = np.sqrt(inward * (np.float32(2) - inward))
-        skins[i] = depths[i] > rim
+        row, left, right = fruit[y], np.int32(width), np.int32(0)
+        for x in range(width):
+            inside = row[x] != 0
+            tops[x] = min(tops[x], np.float32(y - 0.5) if inside else np.float32(height))
+            bottoms[x] = np.float32(y + 0.5) if inside else bottoms[x]
+        for x in range(width):
+            left = min(left, np.int32(x) if row[x] else np.int32(width))
+            right = max(right, np.int32(x) if row[x] else np.int32(0))
+        lefts[y], rights[y] = left - 0.5, right + 0.5
+    per_row = np.float32(4 / max((rights - lefts).max(), 1) ** 2)
+    per_column = np.float32(4 / max((bottoms - tops).max(), 1) ** 2)
+    facing, xs = np.empty((height, width), np.float32), np.arange(width).astype(np.float32)
+    for y in range(height):
+        row, out, at, first, last = fruit[y], facing[y], np.float32(y), lefts[y], rights[y]
+        for x in range(width):
+            along = (xs[x] - first) * (last - xs[x]) * per_row
+            down = (at - tops[x]) * (bottoms[x] - at) * per_column
+            out[x] = np.sqrt(max(min(along, down), np.float32(0))) * np.float32(row[x])
     return facing

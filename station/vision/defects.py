@@ -18,10 +18,11 @@ from station.vision.shading import Shading, correct_shading
 
 _STEP = 4  # the whole skin's statistics come from one pixel in 16
 _VIVID = np.array([0.9])
-_REDNESS = np.array([0.1, 0.35, 0.97])
+_REDNESS = np.array([0.1, 0.35, 0.99])
 _CORE_DARKNESS = 0.55  # a pole or a spot is at least this dark
 _RIM_DOUBT = 0.45  # how much darker the very rim must be to count, since its shade is uncertain
 _BLUSH = 0.85  # redness above which skin is red, not brown
+_STRIPES = 5  # this many brown marks on one view are the streaks of a light blush, not russet
 _EDGE = 0.13  # the least step, in darkness or relative colour, that makes an edge
 
 
@@ -38,11 +39,11 @@ class Defects:
 
 def find_defects(crop: Crop, settings: Segmentation) -> Defects:
     hue, saturation, _ = crop.hsi
-    (vivid,) = histograms.sampled_percentiles(saturation, crop.skin, _VIVID, (0, 256), _STEP)
+    (vivid,) = histograms.sampled_percentiles(saturation, crop.skin, _VIVID, (0.0, 256.0), _STEP)
     faded = int(vivid * (1 - settings.pale_contrast_pct / 100))
-    least_saturation = np.maximum(least_sound_saturation(settings.sound_skin), faded)
-    pale = (saturation < cv2.LUT(hue, least_saturation)) & crop.skin.view(bool)
-    sound = crop.skin ^ pale
+    sound = _of_sound_colour(
+        hue, saturation, crop.skin, least_sound_saturation(settings.sound_skin), faded
+    )
 
     shading = correct_shading(crop, sound, settings.blush)
     darkest = (shading.darkness > _CORE_DARKNESS) & crop.skin.view(bool)
@@ -60,13 +61,20 @@ def find_defects(crop: Crop, settings: Segmentation) -> Defects:
         shading.redness.ravel(),
         crop.facing.ravel(),
         crop.skin.ravel(),
-        pale.ravel(),
+        sound.ravel(),
         dark,
         brown,
         suspect.ravel(),
     )
 
     labels, patches = find_patches(suspect, crop, shading)
+    flushes = [
+        p
+        for p in patches
+        if p.dark_share < 0.5 and not p.pale_share and p.area > 0.0005 * crop.area
+    ]
+    if len(flushes) >= _STRIPES:
+        patches = [patch for patch in patches if patch not in flushes]
     found = [patch for patch in patches if _is_defect(patch, crop, pole, settings)]
     mask = np.zeros_like(suspect)
     found = _paint(found, labels, crop, mask)
@@ -98,6 +106,15 @@ def least_sound_saturation(colours: tuple[SkinColour, ...]) -> Bytes:
     return table
 
 
+@kernel
+def _of_sound_colour(hue: Bytes, saturation: Bytes, skin: Bytes, least: Bytes, faded: int) -> Bytes:
+    sound, by_hue = np.empty_like(skin), np.maximum(least, np.uint8(faded))
+    hues, saturations, skins, out = hue.ravel(), saturation.ravel(), skin.ravel(), sound.ravel()
+    for i in range(len(out)):
+        out[i] = skins[i] & (saturations[i] >= by_hue[hues[i]])
+    return sound
+
+
 def _dark_threshold(darkness: Floats, sound: Bytes, least: float) -> float:
     """Otsu's threshold, within bounds: by itself it would find a defect on any skin."""
     level = histograms.otsu(histograms.sampled_counts(darkness, sound, 0.0, 1.0, _STEP))
@@ -120,7 +137,7 @@ def _mark(
     redness: Floats,
     facing: Floats,
     skin: Bytes,
-    pale: Array,
+    sound: Bytes,
     dark: float,
     brown: float,
     suspect: Bytes,
@@ -130,7 +147,7 @@ def _mark(
         slope = np.float32(1) - facing[i]
         is_dark = darkness[i] > least_dark + doubt * slope * slope * slope
         suspect[i] = skin[i] * (
-            DARK * is_dark + PALE * pale[i] + BROWN * (redness[i] > least_brown)
+            DARK * is_dark + PALE * (sound[i] ^ 1) + BROWN * (redness[i] > least_brown)
         )
 
 

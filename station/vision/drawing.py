@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from station.vision.compiled import Array, Bytes
-from station.vision.crop import fill_polygon
 from station.vision.frame import Frame
+from station.vision.masks import fill_polygon
 from station.vision.measure import Inspection
 from station.vision.sampling import Grid, sample
 

@@ -7,22 +7,26 @@ from station.vision.compiled import Array, Bytes, kernel
 
 @kernel
 def percentiles(counts: Array, shares: Array) -> Array:
-    """The level below which each of the ascending `shares` lies, interpolated within its bin."""
-    levels = np.zeros(len(shares))
-    total, level, below = counts.sum(), 0, 0
-    for i in range(len(shares) if total else 0):
-        wanted = shares[i] * total
-        while level < len(counts) - 1 and (below + counts[level] < wanted or not counts[level]):
-            below += counts[level]
-            level += 1
-        levels[i] = level - 0.5 + (wanted - below) / counts[level]
+    """For each row of `counts`, the level below which each of the ascending `shares` lies.
+
+    Levels are interpolated within their bins.
+    """
+    levels = np.zeros((len(counts), len(shares)))
+    for k, row in enumerate(counts):
+        total, level, below = row.sum(), 0, 0
+        for i in range(len(shares) if total else 0):
+            wanted = shares[i] * total
+            while level < len(row) - 1 and (below + row[level] < wanted or not row[level]):
+                below += row[level]
+                level += 1
+            levels[k, i] = level - 0.5 + (wanted - below) / row[level]
     return levels
 
 
 @kernel
 def sampled_counts(values: Array, mask: Bytes, low: float, high: float, step: int) -> Array:
     """256 bins from `low` to `high`, of every `step`-th pixel of every `step`-th row."""
-    counts = np.zeros(256, np.int64)
+    counts = np.zeros(256, np.int32)
     scale, start = np.float32(256 / (high - low)), np.float32(low)
     for y in range(step // 2, mask.shape[0], step):
         for x in range(step // 2, mask.shape[1], step):
@@ -31,12 +35,13 @@ def sampled_counts(values: Array, mask: Bytes, low: float, high: float, step: in
     return counts
 
 
+@kernel
 def sampled_percentiles(
     values: Array, mask: Bytes, shares: Array, span: tuple[float, float], step: int
 ) -> Array:
     low, high = span
-    levels = percentiles(sampled_counts(values, mask, low, high, step), shares)
-    return low + (levels + 0.5) * ((high - low) / 256)
+    levels = percentiles(sampled_counts(values, mask, low, high, step).reshape(1, -1), shares)[0]
+    return np.asarray(low + (levels + 0.5) * ((high - low) / 256))
 
 
 @kernel

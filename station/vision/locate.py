@@ -1,6 +1,5 @@
 """Find the fruit on a small overview of the frame, without its stem or its shadow."""
 
-import functools
 import math
 from dataclasses import dataclass
 
@@ -10,6 +9,7 @@ import numpy as np
 from station.vision.belt import Contrast, contrast_with_belt
 from station.vision.compiled import Array, Bytes, Floats
 from station.vision.frame import Frame
+from station.vision.masks import reshape
 from station.vision.optics import Optics
 from station.vision.sampling import Grid, median_filtered, sample
 from station.vision.shape import irregularity
@@ -82,12 +82,6 @@ def _at_edge(contour: Array, grid: Grid) -> bool:
     return x == 0 or y == 0 or x + width == grid.width or y + height == grid.height
 
 
-@functools.cache
-def _disc(radius: int) -> Bytes:
-    y, x = np.ogrid[-radius : radius + 1, -radius : radius + 1]
-    return np.asarray(x * x + y * y <= radius * (radius + 1), np.uint8)
-
-
 def _filled(contour: Array, grid: Grid) -> Bytes:
     mask = np.zeros((grid.height, grid.width), np.uint8)
     cv2.drawContours(mask, [contour], 0, (1,), cv2.FILLED)
@@ -99,12 +93,8 @@ def _without_stem(blob: Array, grid: Grid) -> Array | None:
     x, y, width, height = cv2.boundingRect(blob)
     mask = _filled(blob, grid)
     box = mask[max(y - 1, 0) : y + height + 1, max(x - 1, 0) : x + width + 1]
-    box[:] = cv2.morphologyEx(box, cv2.MORPH_OPEN, _disc(radius))
+    box[:] = reshape(np.ascontiguousarray(box), radius, radius)
     return max(_blobs(mask, 1), key=cv2.contourArea, default=None)
-
-
-def _irregularity(contour: Array) -> float:
-    return irregularity(cv2.moments(contour))
 
 
 def _whole_fruit(body: Array, blobs: list[Array], contrast: Contrast, grid: Grid) -> Array:
@@ -114,7 +104,7 @@ def _whole_fruit(body: Array, blobs: list[Array], contrast: Contrast, grid: Grid
     like an ellipse, and a shadow makes it less so.
     """
     hull = cv2.convexHull(body)
-    misfit = _irregularity(hull)
+    misfit = irregularity(hull)
     area, hull_area = cv2.contourArea(body), cv2.contourArea(hull)
     if misfit < _NEARLY_ELLIPTICAL and area > 0.95 * hull_area:
         return hull
@@ -134,8 +124,13 @@ def _whole_fruit(body: Array, blobs: list[Array], contrast: Contrast, grid: Grid
     # A thin rim of colour around mould would go as a stem, but it encloses far more than one.
     enclosed = map(cv2.convexHull, rims)
     candidates += [rim for rim in enclosed if cv2.contourArea(rim) > 1.25 * hull_area]
-    best = min(candidates, key=_irregularity)
-    if _irregularity(best) < min(0.8 * misfit, 0.015):
+    best = min(candidates, key=irregularity)
+    if irregularity(best) < min(0.8 * misfit, 0.015):
+        # Mould and shadow may come together. Where most of a round rim is known, it parts them.
+        if 0.85 * math.pi * radius**2 < hull_area < 0.9 * cv2.contourArea(best):
+            offsets = best - np.array([x, y])
+            beyond = np.maximum(np.linalg.norm(offsets, axis=2, keepdims=True) / radius, 1)
+            return cv2.convexHull(np.round(offsets / beyond + (x, y)).astype(np.int32))
         return best
     if widened is not None and cv2.contourArea(widened) > 2 * area:  # too much for a shadow
         body, hull = widened, cv2.convexHull(widened)
@@ -158,7 +153,7 @@ def _colourless_fruit(contrast: Contrast, grid: Grid, least_area: float) -> Arra
     middle = grid.width / 2, grid.height / 2
     for blob in _blobs(contrast.edged(0.1), 5 * least_area):
         body = None if _at_edge(blob, grid) else _without_stem(blob, grid)
-        if body is not None and _irregularity(body) < 0.02:
+        if body is not None and irregularity(body) < 0.02:
             return body
     for blob in _blobs(contrast.black(), 5 * least_area):
         if not _at_edge(blob, grid) or cv2.pointPolygonTest(blob, middle, True) > -grid.width / 8:
@@ -168,7 +163,7 @@ def _colourless_fruit(contrast: Contrast, grid: Grid, least_area: float) -> Arra
 
 def _has_two_lobes(body: Array, outline: Array, grid: Grid) -> bool:
     """Whether two discs fit in the blob with a waist between them."""
-    if _irregularity(body) < 0.01 or _irregularity(outline) < 0.006 or _fills_frame(body, grid):
+    if irregularity(body) < 0.01 or irregularity(outline) < 0.006 or _fills_frame(body, grid):
         return False
     depth = cv2.distanceTransform(np.pad(_filled(body, grid), 1), cv2.DIST_L2, cv2.DIST_MASK_5)
     _, radius, _, centre = cv2.minMaxLoc(depth)

@@ -10,12 +10,11 @@ import numpy as np
 
 from station.config.recipe import Segmentation
 from station.errors import InputError
-from station.vision.colour import colour_features, count_hsi
+from station.vision.colour import colour_features
 from station.vision.compiled import Array, Floats
 from station.vision.crop import Crop, crop_fruit
 from station.vision.defects import Defects, find_defects
 from station.vision.frame import Frame
-from station.vision.histograms import percentiles
 from station.vision.locate import locate
 from station.vision.mottle import mottle_features
 from station.vision.optics import Optics
@@ -27,7 +26,6 @@ from station.vision.view import Seen, View
 WORKING_WIDTH_PX = 168  # of any fruit, for a model trained without a scale
 WORKING_MM_PER_PX = 0.45  # for a model trained with one
 _SCALED_FRUIT_MM = 5, 400
-_MEDIAN = np.array([0.5])
 
 cv2.setNumThreads(1)  # a camera has a core at most, and a pool's wake-ups cost more than they save
 
@@ -69,9 +67,8 @@ class Measurer:
         shape = measure_shape(optics.to_mm(outline, frame)[0] if optics else outline)
         mm_per_px = 2 * math.sqrt(shape.area / math.pi) / width_px if optics else math.nan
         crop = crop_fruit(frame, outline, self._step_px(width_px, mm_per_px), optics)
-        counts = count_hsi(crop)
-        colour = colour_features(counts)
-        texture = texture_features(crop, float(percentiles(counts[2], _MEDIAN)[0]))
+        colour, median_intensity = colour_features(crop)
+        texture = texture_features(crop, median_intensity)
         defects = find_defects(crop, self.segmentation)
         whole = not (cut or located.touching)
         features = np.concatenate(

@@ -1,6 +1,5 @@
 """Blotchiness at three scales: how far darkness, redness and saturation stray from nearby skin."""
 
-import cv2
 import numpy as np
 
 from station.vision.compiled import Array, Bytes, Floats, kernel
@@ -10,6 +9,7 @@ from station.vision.histograms import percentiles
 from station.vision.shading import Shading
 
 _SHARES = np.array(MOTTLE_PERCENTILES) / 100
+_CHANNELS = 4  # darkness, redness, saturation and dullness
 _BINS = 512
 _BINS_PER_UNIT = 512.0
 
@@ -17,60 +17,107 @@ _BINS_PER_UNIT = 512.0
 def mottle_features(crop: Crop, shading: Shading) -> Array:
     """The `mottle` group, in the order of `features.py`.
 
-    Each level of a pyramid is compared with its own blur. The fourth channel is the share of
-    skin in a pixel; dividing by it keeps the belt out of both.
+    Each level of a pyramid is compared with its own blur. The fourth plane is the share of skin
+    in a pixel; dividing by it keeps the belt out of both.
     """
-    level: Array = _halved(shading.darkness, shading.redness, crop.hsi[1], crop.skin)
-    parts = []
-    for _ in MOTTLE_SCALES:
-        blurred = cv2.GaussianBlur(level, (5, 5), 0)
-        counts, correlations = _compare(level.reshape(-1, 4), blurred.reshape(-1, 4))
-        levels = np.concatenate([percentiles(channel, _SHARES) for channel in counts])
-        parts += [(levels - (_BINS - 1) / 2) / _BINS_PER_UNIT, correlations]
-        level = cv2.resize(blurred, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return np.concatenate(parts)
+    level = _halved(shading.darkness, shading.redness, crop.hsi[1], crop.skin)
+    counts, correlations = _compare_levels(level, len(MOTTLE_SCALES))
+    spread = (percentiles(counts, _SHARES) - (_BINS - 1) / 2) / _BINS_PER_UNIT
+    return np.concatenate([spread.reshape(len(correlations), -1), correlations], axis=1).ravel()
 
 
 @kernel
 def _halved(darkness: Floats, redness: Floats, saturation: Bytes, skin: Bytes) -> Floats:
     height, width = skin.shape[0] // 2, skin.shape[1] // 2
-    half = np.zeros((height, width, 4), np.float32)
-    quarter = np.float32(0.25)
+    half = np.empty((4, height, width), np.float32)
     for y in range(height):
+        share, upper, lower = half[3, y], skin[2 * y], skin[2 * y + 1]
         for x in range(width):
-            a, b, c, d = (
-                np.uint64(2 * y),
-                np.uint64(2 * y + 1),
-                np.uint64(2 * x),
-                np.uint64(2 * x + 1),
-            )
-            if skin[a, c] & skin[a, d] & skin[b, c] & skin[b, d]:
-                dark = darkness[a, c] + darkness[a, d] + darkness[b, c] + darkness[b, d]
-                red = redness[a, c] + redness[a, d] + redness[b, c] + redness[b, d]
-                vivid = saturation[a, c] + saturation[a, d] + saturation[b, c] + saturation[b, d]
-                half[y, x, 0], half[y, x, 1] = quarter * dark, quarter * red
-                half[y, x, 2], half[y, x, 3] = np.float32(vivid) * np.float32(0.25 / 255), 1
+            share[x] = upper[2 * x] & upper[2 * x + 1] & lower[2 * x] & lower[2 * x + 1]
+        _halve_row(darkness[2 * y], darkness[2 * y + 1], 1.0, share, half[0, y])
+        _halve_row(redness[2 * y], redness[2 * y + 1], 1.0, share, half[1, y])
+        _halve_row(saturation[2 * y], saturation[2 * y + 1], 1 / 255, share, half[2, y])
     return half
 
 
 @kernel
-def _compare(level: Floats, blurred: Floats) -> tuple[Array, Array]:
-    """Histograms of each channel's departure from its blur, and how the departures correlate."""
-    counts = np.zeros((4, _BINS), np.int64)
+def _halve_row(upper: Array, lower: Array, gain: float, weights: Floats, out: Floats) -> None:
+    quarter = np.float32(gain / 4)
+    for x in range(len(out)):
+        block = np.float32(upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1])
+        out[x] = block * quarter * weights[x]
+
+
+@kernel
+def _blur(source: Floats, step: int, out: Floats) -> None:
+    """A binomial blur along one long row. What spills over a row's end is nearly all margin."""
+    a, b, c, d, e = (
+        source,
+        source[step:],
+        source[2 * step :],
+        source[3 * step :],
+        source[4 * step :],
+    )
+    inner = out[2 * step : len(out) - 2 * step]
+    for i in range(len(inner)):
+        weighted = a[i] + e[i] + np.float32(4) * (b[i] + d[i]) + np.float32(6) * c[i]
+        inner[i] = weighted * np.float32(1 / 16)
+
+
+@kernel
+def _compare_levels(level: Floats, scales: int) -> tuple[Array, Array]:
+    counts, correlations = np.zeros((scales * _CHANNELS, _BINS), np.int32), np.empty((scales, 3))
+    for scale in range(scales):
+        _, height, width = level.shape
+        border = 2 * width
+        across = np.zeros(height * width + 2 * border, np.float32)
+        blurred = np.empty((4, len(across)), np.float32)
+        for plane in range(4):
+            _blur(level[plane].ravel(), 1, across[border:-border])
+            _blur(across, width, blurred[plane])
+        correlations[scale] = _compare(
+            level.reshape(4, -1), blurred, border, counts[scale * _CHANNELS :]
+        )
+        level, ones = np.empty((4, height // 2, width // 2), np.float32), np.ones(width, np.float32)
+        for plane in range(4):
+            for y in range(height // 2):
+                upper = blurred[plane, border + 2 * y * width :]
+                _halve_row(upper, upper[width:], 1.0, ones, level[plane, y])
+    return counts, correlations
+
+
+@kernel
+def _compare(
+    level: Floats, blurred: Floats, border: int, counts: Array
+) -> tuple[float, float, float]:
+    """Count each channel's departures from its blur, and say how the departures correlate."""
+    n, unit, least = level.shape[1], np.float32(_BINS_PER_UNIT), np.float32(0.6)
+    share, share_around = level[3], blurred[3, border:]
+    departures = np.empty((3, n), np.float32)
+    for plane in range(3):
+        here, around, out = level[plane], blurred[plane, border:], departures[plane]
+        for i in range(n):
+            change = here[i] / share[i] - around[i] / share_around[i]
+            out[i] = unit * change if share[i] > least else np.float32(0)
+    darker, redder, more_vivid = departures[0], departures[1], departures[2]
     dd = rr = ss = dr = ds = rs = np.float32(1e-6)
-    for i in range(len(level)):
-        if level[i, 3] > 0.6:
-            here = np.float32(_BINS_PER_UNIT) / level[i, 3]
-            around = np.float32(_BINS_PER_UNIT) / blurred[i, 3]
-            d = level[i, 0] * here - blurred[i, 0] * around
-            r = level[i, 1] * here - blurred[i, 1] * around
-            s = level[i, 2] * here - blurred[i, 2] * around
+    for i in range(n):
+        d, r, s = darker[i], redder[i], more_vivid[i]
+        dd, rr, ss = dd + d * d, rr + r * r, ss + s * s
+        dr, ds, rs = dr + d * r, ds + d * s, rs + r * s
+    for i in range(n):
+        if share[i] > least:
+            d, s = darker[i], more_vivid[i]
+            counts[0, _bin(d)] += 1
+            counts[1, _bin(redder[i])] += 1
+            counts[2, _bin(s)] += 1
             # Shade is dark and vivid, and glare light and pale. Decay is dark and pale.
-            for channel, departure in enumerate((d, r, s, np.float32(0.5) * d - s)):
-                at = min(
-                    max(departure + np.float32(_BINS / 2), np.float32(0)), np.float32(_BINS - 1)
-                )
-                counts[channel, np.uint32(at)] += 1
-            dd, rr, ss = dd + d * d, rr + r * r, ss + s * s
-            dr, ds, rs = dr + d * r, ds + d * s, rs + r * s
-    return counts, np.array([dr / np.sqrt(dd * rr), ds / np.sqrt(dd * ss), rs / np.sqrt(rr * ss)])
+            counts[3, _bin(np.float32(0.5) * d - s)] += 1
+    return dr / np.sqrt(dd * rr), ds / np.sqrt(dd * ss), rs / np.sqrt(rr * ss)
+
+
+@kernel
+def _bin(departure: np.float32) -> np.uint32:
+    return np.uint32(
+        min(max(departure + np.float32(_BINS / 2), np.float32(0)), np.float32(_BINS - 1))
+    )

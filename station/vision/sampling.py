@@ -8,8 +8,9 @@ import numpy as np
 from station.vision.compiled import Array, Bytes, Floats, kernel
 from station.vision.frame import Cell, Frame
 
-_ONE = 16  # a whole cell's weight: 16 rows of 8-bit samples then sum within 16 bits
-MAX_ROWS = 15
+_ONE = 16  # a whole cell's weight: a block of 4x4 cells of 8 bits then sums within 16 bits
+MAX_CELLS = 4
+_SPARE = 32  # samples past a row's end that a window may read, with no weight
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,13 +31,15 @@ class Grid:
         return np.asarray((points - (self.left_px, self.top_px)) / self.step_px - 0.5, np.float32)
 
 
-def sample(frame: Frame, grid: Grid, max_rows: int = MAX_ROWS) -> Bytes:
+def sample(frame: Frame, grid: Grid, max_rows: int = MAX_CELLS) -> Bytes:
     """The (3, height, width) red, green and blue planes of `grid`, each pixel an area's mean.
 
-    A pixel averages at most the middle `max_rows` rows of its cells.
+    A pixel averages at most the middle MAX_CELLS columns and `max_rows` rows of its cells.
     """
     planes = np.empty((3, grid.height, grid.width), np.uint8)
-    sums = np.empty((2, frame.samples.shape[1]), np.uint16 if frame.full_scale < 256 else np.uint32)
+    sums = np.zeros(
+        (3, frame.samples.shape[1] + _SPARE), np.uint16 if frame.full_scale < 256 else np.uint32
+    )
     cell_px = frame.cell.rows
     left, top, step = grid.left_px / cell_px, grid.top_px / cell_px, grid.step_px / cell_px
     _bin(frame.samples, frame.cell, 255 / frame.full_scale, left, top, step, max_rows, sums, planes)
@@ -51,17 +54,36 @@ def median_filtered(planes: Bytes) -> Bytes:
 
 
 @kernel
-def _span(centre: float, size: float, cells: int) -> tuple[int, int]:
-    """A window's ends in sixteenths of a cell, moved inside the frame if it sticks out."""
-    length = min(int(size * _ONE + 0.5), cells * _ONE)
-    start = min(max(int((centre - size / 2) * _ONE + 0.5), 0), cells * _ONE - length)
-    return start, start + length
+def _window(centre: float, size: int, cells: int) -> tuple[int, int]:
+    """The first of `size` cells about `centre`, and the sixteenths of a cell to slide it on by."""
+    start = min(max(int((centre - size / 2) * _ONE + 0.5), 0), (cells - size) * _ONE)
+    return start // _ONE, start % _ONE
 
 
 @kernel
-def _add_row(total: Array, row: Array, weight: int) -> None:
-    for i in range(len(row)):
-        total[i] += row[i] * weight
+def _sum_down(
+    samples: Array, top: int, pitch: int, size: int, slide: int, first: int, total: Array
+) -> None:
+    """Rows are read side by side, so that the memory system fetches them all at once."""
+    a, e = samples[top, first:], samples[top + pitch * size * (slide > 0), first:]
+    b = samples[top + pitch * (size > 1), first:]
+    c = samples[top + pitch * 2 * (size > 2), first:]
+    d = samples[top + pitch * 3 * (size > 3), first:]
+    # Masks in place of weights, and this cast, let the sums vectorise in 16 bits and not in 64.
+    narrow = total.dtype.type
+    has_b, has_c, has_d = narrow(-(size > 1)), narrow(-(size > 2)), narrow(-(size > 3))
+    for i in range(len(total)):
+        total[i] = (a[i] + (b[i] & has_b) + (c[i] & has_c) + (d[i] & has_d)) * _ONE
+    for i in range(len(total) if slide else 0):
+        total[i] += narrow(slide) * (np.int64(e[i]) - np.int64(a[i]))
+
+
+@kernel
+def _sum_across(row: Array, stride: int, size: int, total: Array) -> None:
+    b, c, d = row[stride:], row[2 * stride :], row[3 * stride :]
+    to_b, to_c, to_d = np.uint8(size > 1), np.uint8(size > 2), np.uint8(size > 3)
+    for i in range(len(total)):
+        total[i] = row[i] + to_b * b[i] + to_c * c[i] + to_d * d[i]
 
 
 @kernel
@@ -76,39 +98,43 @@ def _bin(
     sums: Array,
     planes: Bytes,
 ) -> None:
-    """Sum each band of rows, which vectorises, then each window along the one summed row."""
+    """Sum blocks of cells at every place along a row, which vectorises; then pick those wanted.
+
+    A block slides between whole cells by interpolation, so the same loop enlarges small frames.
+    """
     _, height, width = planes.shape
     cells_down, cells_across = samples.shape[0] // cell.rows, samples.shape[1] // cell.columns
-    # A window one cell wide interpolates linearly, so the same loop enlarges small frames.
-    window = max(step, 1.0)
-    ends = np.empty((width, 2), np.int64)
+    across = min(max(int(step + 0.3), 1), MAX_CELLS)
+    down = min(across, max_rows)
+    starts, slides = np.empty(width, np.uint32), np.empty(width, np.uint32)
     for x in range(width):
-        ends[x] = _span(left + (x + 0.5) * step, window, cells_across)
-    first = ends[0, 0] // _ONE * cell.columns
-    last = -(-ends[-1, 1] // _ONE) * cell.columns
+        column, slides[x] = _window(left + (x + 0.5) * step, across, cells_across)
+        starts[x] = column * cell.columns
+    first = int(starts[0])
+    last = min(int(starts[-1]) + (across + 1) * cell.columns, samples.shape[1])
     by_red, by_blue = sums[cell.red_row], sums[cell.rows - 1 - cell.red_row]
     reds, blues = by_red[cell.red :], by_blue[cell.blue :]
     greens, other_greens = by_red[cell.green_by_red :], by_blue[cell.green_by_blue :]
+    scale = np.uint64(gain * 2**32 / (_ONE * _ONE * across * down))
+    one, stride, half = np.uint64(_ONE), np.uint64(cell.columns), np.uint64(2**31)
 
     for y in range(height):
-        start, stop = _span(top + (y + 0.5) * step, min(window, max_rows), cells_down)
+        start, slide = _window(top + (y + 0.5) * step, down, cells_down)
+        if step > 3 * down:  # most rows are passed over anyway, so do not fetch one more
+            start, slide = start + (slide >= _ONE // 2), 0
         for line in range(cell.rows):
-            total = sums[line, first:last]
-            total[:] = 0
-            for row in range(start // _ONE, -(-stop // _ONE)):
-                weight = min(stop, (row + 1) * _ONE) - max(start, row * _ONE)
-                _add_row(total, samples[row * cell.rows + line, first:last], weight)
-
-        scale = np.float32(gain / ((stop - start) * (ends[0, 1] - ends[0, 0])))
+            row = start * cell.rows + line
+            _sum_down(samples, row, cell.rows, down, slide, first, sums[2, first:last])
+            _sum_across(sums[2, first:], cell.columns, across, sums[line, first:last])
+        red_row, green_row, blue_row = planes[0, y], planes[1, y], planes[2, y]
         for x in range(width):
-            begin, end = ends[x, 0], ends[x, 1]
-            red = green = blue = 0
-            for column in range(begin >> 4, (end + _ONE - 1) >> 4):
-                weight = min(end, (column + 1) * _ONE) - max(begin, column * _ONE)
-                at = np.uint64(column * cell.columns)
-                red += weight * np.int64(reds[at])
-                green += weight * (np.int64(greens[at]) + np.int64(other_greens[at]))
-                blue += weight * np.int64(blues[at])
-            planes[0, y, x] = min(int(np.float32(red) * scale + np.float32(0.5)), 255)
-            planes[1, y, x] = min(int(np.float32(green) * scale + np.float32(1)) >> 1, 255)
-            planes[2, y, x] = min(int(np.float32(blue) * scale + np.float32(0.5)), 255)
+            at, far = np.uint64(starts[x]), np.uint64(slides[x])
+            beyond, near = at + stride, one - far
+            red = near * reds[at] + far * reds[beyond]
+            blue = near * blues[at] + far * blues[beyond]
+            green = near * (greens[at] + other_greens[at]) + far * (
+                greens[beyond] + other_greens[beyond]
+            )
+            red_row[x] = min((red * scale + half) >> np.uint64(32), np.uint64(255))
+            green_row[x] = min((green * scale + half + half) >> np.uint64(33), np.uint64(255))
+            blue_row[x] = min((blue * scale + half) >> np.uint64(32), np.uint64(255))

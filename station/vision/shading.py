@@ -40,8 +40,8 @@ def correct_shading(crop: Crop, sound: Bytes, blush: str) -> Shading:
 def _log(level: int) -> np.float32:
     """log(level + 6) to 1e-3, in a form that vectorises. The 6 calms the noise of black."""
     bits = np.float32(np.float32(level) + np.float32(6)).view(np.int32)
-    exponent = np.float32((bits >> 23) - 127)
-    m = np.float32(bits & 0x7FFFFF) * np.float32(1 / 0x800000)
+    exponent = np.float32(np.int32((bits >> 23) - 127))
+    m = np.float32(np.int32(bits & 0x7FFFFF)) * np.float32(1 / 0x800000)
     series = m * (np.float32(0.9874) + m * (np.float32(-0.4084) + m * np.float32(0.1146)))
     return exponent * np.float32(0.693147) + series
 

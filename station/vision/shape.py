@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from station.vision.compiled import Floats
+from station.vision.compiled import Array, Floats, kernel
 
-_ANGLES = np.linspace(0, np.pi, 60, endpoint=False)
-_DIRECTIONS = np.array([np.cos(_ANGLES), np.sin(_ANGLES)], np.float32)
+_ANGLES = np.linspace(0, np.pi, 64, endpoint=False)
+_COSINES, _SINES = np.cos(_ANGLES).astype(np.float32), np.sin(_ANGLES).astype(np.float32)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,27 +27,63 @@ class Shape:
     """1 for any ellipse, and 0 for an outline as unlike one as a square is."""
 
 
-def irregularity(moments: dict[str, float]) -> float:
+def irregularity(polygon: Array) -> float:
     """0 for any ellipse, about 0.001 for an apple, and 0.05 for a square or half a disc."""
-    spread = math.sqrt(max(moments["mu20"] * moments["mu02"] - moments["mu11"] ** 2, 0))
-    return 4 * math.pi * spread / moments["m00"] ** 2 - 1 if moments["m00"] else math.inf
+    return _ellipse(polygon.reshape(-1, 2))[3]
 
 
 def measure_shape(outline: Floats) -> Shape:
     """Measure an (n, 2) polygon of non-zero area."""
-    moments = cv2.moments(outline)
-    area, perimeter = moments["m00"], cv2.arcLength(outline, closed=True)
+    area, perimeter, eccentricity, misfit = _ellipse(outline)
     _, radius = cv2.minEnclosingCircle(outline)
-    mean = (moments["mu20"] + moments["mu02"]) / 2
-    stretch = math.hypot((moments["mu20"] - moments["mu02"]) / 2, moments["mu11"])
     return Shape(
         area=area,
         perimeter=perimeter,
         widest=2 * radius,
-        narrowest=float(np.ptp(outline @ _DIRECTIONS, axis=0).min()),
+        narrowest=_least_width(outline),
         roundness=area / (math.pi * radius**2),
-        eccentricity=math.sqrt(min(2 * stretch / (mean + stretch), 1)),
+        eccentricity=eccentricity,
         perimeter_ratio=perimeter / (2 * math.sqrt(math.pi * area)),
         solidity=area / cv2.contourArea(cv2.convexHull(outline)),
-        score=min(max(1 - irregularity(moments) / (math.pi / 3 - 1), 0), 1),
+        score=min(max(1 - misfit / (math.pi / 3 - 1), 0), 1),
     )
+
+
+@kernel
+def _ellipse(polygon: Array) -> tuple[float, float, float, float]:
+    """Area, perimeter, eccentricity and irregularity, from the moments by Green's theorem."""
+    area = perimeter = sx = sy = xx = xy = yy = 0.0
+    for i in range(len(polygon)):
+        x0, y0 = np.float64(polygon[i - 1, 0]), np.float64(polygon[i - 1, 1])
+        x1, y1 = np.float64(polygon[i, 0]), np.float64(polygon[i, 1])
+        cross = x0 * y1 - x1 * y0
+        area, perimeter = area + cross / 2, perimeter + math.sqrt((x1 - x0) ** 2 + (y1 - y0) ** 2)
+        sx, sy = sx + cross * (x0 + x1) / 6, sy + cross * (y0 + y1) / 6
+        xx += cross * (x0 * x0 + x0 * x1 + x1 * x1) / 12
+        yy += cross * (y0 * y0 + y0 * y1 + y1 * y1) / 12
+        xy += cross * (2 * x0 * y0 + x0 * y1 + x1 * y0 + 2 * x1 * y1) / 24
+    if not area:
+        return 0.0, perimeter, 1.0, math.inf
+    x, y = sx / area, sy / area
+    xx, xy, yy = xx / area - x * x, xy / area - x * y, yy / area - y * y
+    mean, stretch = (xx + yy) / 2, math.hypot((xx - yy) / 2, xy)
+    eccentricity = math.sqrt(min(2 * stretch / (mean + stretch), 1))
+    return (
+        abs(area),
+        perimeter,
+        eccentricity,
+        4 * math.pi * math.sqrt(max(xx * yy - xy * xy, 0)) / abs(area) - 1,
+    )
+
+
+@kernel
+def _least_width(polygon: Floats) -> float:
+    least, most = (
+        np.full(len(_ANGLES), np.inf, np.float32),
+        np.full(len(_ANGLES), -np.inf, np.float32),
+    )
+    for x, y in polygon:
+        for k in range(len(_ANGLES)):
+            along = x * _COSINES[k] + y * _SINES[k]
+            least[k], most[k] = min(least[k], along), max(most[k], along)
+    return float((most - least).min())

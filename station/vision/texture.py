@@ -2,7 +2,6 @@
 
 import math
 
-import cv2
 import numpy as np
 
 from station.vision.compiled import Array, Bytes, kernel
@@ -10,8 +9,6 @@ from station.vision.crop import Crop
 from station.vision.features import GLCM_DISTANCES, LBP_RADII
 
 LEVELS = 32
-_MEDIAN_GREY = 128
-_GREYS = np.arange(256, dtype=np.float32)
 
 
 def _lbp_classes() -> Array:
@@ -24,52 +21,66 @@ def _lbp_classes() -> Array:
 _LBP_CLASSES = _lbp_classes()
 
 
-def grey_levels(crop: Crop, median_intensity: float) -> Bytes:
-    """Intensity in LEVELS steps, relative to the skin's median so that exposure drops out."""
-    scaled = _GREYS * (_MEDIAN_GREY / max(median_intensity, 1) * LEVELS / 256)
-    return np.asarray(cv2.LUT(crop.hsi[2], np.minimum(scaled, LEVELS - 1).astype(np.uint8)))
-
-
 def texture_features(crop: Crop, median_intensity: float) -> Array:
     """The `texture` group, in the order of `features.py`."""
-    levels = grey_levels(crop, median_intensity)
-    parts = [haralick(cooccurrence(levels, crop.skin, d, 0, True)) for d in GLCM_DISTANCES]
-    for radius in LBP_RADII:
-        counts = np.bincount(_LBP_CLASSES, lbp_counts(crop.hsi[2], crop.skin, radius))
-        parts.append(counts * (100 / max(counts.sum(), 1)))
-    return np.concatenate(parts)
+    return _texture(crop.hsi[2], crop.skin, median_intensity, GLCM_DISTANCES, LBP_RADII)
+
+
+@kernel
+def _texture(
+    grey: Bytes, skin: Bytes, median: float, distances: tuple[int, ...], radii: tuple[int, ...]
+) -> Array:
+    values = np.empty(5 * len(distances) + 10 * len(radii))
+    levels, at = grey_levels(grey, median), 0
+    for distance in distances:
+        values[at : at + 5] = haralick(cooccurrence(levels, skin, distance, 0, True))
+        at += 5
+    for radius in radii:
+        values[at : at + 10] = lbp_shares(grey, skin, radius)
+        at += 10
+    return values
+
+
+@kernel
+def grey_levels(grey: Bytes, median: float) -> Bytes:
+    """Intensity in LEVELS steps, relative to the skin's median so that exposure drops out."""
+    levels = np.empty_like(grey)
+    source, out = grey.ravel(), levels.ravel()
+    scale = np.float32(LEVELS / 2 / max(median, 1))
+    for i in range(len(out)):
+        out[i] = np.int32(min(np.float32(source[i]) * scale, np.float32(LEVELS - 1)))
+    return levels
 
 
 @kernel
 def cooccurrence(levels: Bytes, skin: Bytes, right: int, down: int, turned_too: bool) -> Array:
-    """Counts of skin pixel pairs `right` and `down` apart, and of those a quarter turn from it."""
-    height, width = levels.shape
-    counts = np.zeros((4, 2 * LEVELS * LEVELS), np.int32)
-    pairs = np.empty(width, np.uint16)
+    """Counts of skin pixel pairs `right` and `down` apart, and of those a quarter turn from it.
+
+    The pictures are read as one long row, so no step may be longer than the crop's margin.
+    """
+    width, flat, on_skin = levels.shape[1], levels.ravel(), skin.ravel()
+    # Pairs off the skin are counted in a spare half, which is quicker than testing for them.
+    counts = np.zeros((2, 2 * LEVELS * LEVELS), np.int32)
     for turn in range(1 + turned_too):
-        dx, dy = (-down, right) if turn else (right, down)
-        first, last = max(-dx, 0), width - max(dx, 0)
-        for y in range(max(-dy, 0), height - max(dy, 0)):
-            a, b = levels[y, first:last], levels[y + dy, first + dx : last + dx]
-            on_a, on_b = skin[y, first:last], skin[y + dy, first + dx : last + dx]
-            start, stop = _extent(on_a)
-            for x in range(len(a)):
-                pairs[x] = a[x] * LEVELS + b[x] + (1 - (on_a[x] & on_b[x])) * LEVELS * LEVELS
-            row = pairs[start:stop]
-            for x in range(len(row)):
-                counts[x & 3, row[x]] += 1
-    total = counts[0] + counts[1] + counts[2] + counts[3]
-    return total[: LEVELS * LEVELS].reshape(LEVELS, LEVELS)
+        step = abs(right * width - down if turn else down * width + right)
+        pairs = np.empty(len(flat) - step, np.uint16)
+        other, other_on_skin = flat[step:], on_skin[step:]
+        for i in range(len(pairs)):
+            off_skin = (on_skin[i] & other_on_skin[i]) ^ 1
+            pairs[i] = (off_skin * LEVELS + flat[i]) * LEVELS + other[i]
+        _tally(pairs, counts)
+    return (counts[0] + counts[1])[: LEVELS * LEVELS].reshape(LEVELS, LEVELS)
 
 
 @kernel
-def _extent(row: Bytes) -> tuple[int, int]:
-    start, stop = 0, len(row)
-    while start < stop and not row[start]:
-        start += 1
-    while start < stop and not row[stop - 1]:
-        stop -= 1
-    return start, stop
+def _tally(codes: Array, counts: Array) -> None:
+    """Neighbours are alike, so two sets of counters keep one increment from awaiting the last."""
+    half = len(codes) // 2
+    first, second, ones, others = codes[:half], codes[half:], counts[0], counts[1]
+    for i in range(half):
+        ones[first[i]] += 1
+        others[second[i]] += 1
+    others[codes[-1]] += len(codes) % 2
 
 
 @kernel
@@ -92,50 +103,36 @@ def haralick(counts: Array) -> Array:
 
 
 @kernel
-def lbp_counts(grey: Bytes, skin: Bytes, radius: int) -> Array:
-    """Counts of the 256 patterns of eight neighbours on a circle, each set if it is no darker."""
-    height, width = grey.shape
-    counts = np.zeros((2, 256), np.int32)
-    codes = np.empty(width - 2 * radius, np.uint8)
+def lbp_shares(grey: Bytes, skin: Bytes, radius: int) -> Array:
+    """Percent of the skin in each uniform class of eight neighbours on a circle.
+
+    A neighbour counts if it is no darker. Diagonal ones are interpolated in integers, so that
+    level skin ties exactly.
+    """
+    width, flat = grey.shape[1], grey.ravel()
+    start = radius * width + radius
+    centre, on_skin = flat[start:-start], skin.ravel()[start:]
+    east, south = flat[start + radius :], flat[start + radius * width :]
+    west, north = flat[start - radius :], flat[start - radius * width :]
+    codes = np.empty(len(centre), np.uint16)
+    for i in range(len(codes)):
+        level = centre[i]
+        sides = (east[i] >= level) + 4 * (south[i] >= level) + 16 * (west[i] >= level)
+        codes[i] = sides + 64 * (north[i] >= level) + 256 * (on_skin[i] ^ 1)
+
     near = int(radius / math.sqrt(2))
-    far_weight = radius / math.sqrt(2) - near
-    for y in range(radius, height - radius):
-        on_skin = skin[y, radius : width - radius]
-        start, stop = _extent(on_skin)
-        if start == stop:
-            continue
-        centre = grey[y, radius : width - radius]
-        codes[:] = 0
-        for bit, (dy, dx) in enumerate(((0, 1), (1, 0), (0, -1), (-1, 0))):
-            _compare(centre, grey[y + dy * radius, radius + dx * radius :], 2 * bit, codes)
-        for bit, (dy, dx) in enumerate(((1, 1), (1, -1), (-1, -1), (-1, 1))):
-            inner, outer = grey[y + dy * near], grey[y + dy * (near + 1)]
-            close, far = radius + dx * near, radius + dx * (near + 1)
-            corners = inner[close:], inner[far:], outer[close:], outer[far:]
-            _compare_between(centre, corners, far_weight, 2 * bit + 1, codes)
-        row, counted = codes[start:stop], on_skin[start:stop]
-        for x in range(len(row)):
-            counts[x & 1, row[x]] += counted[x]
-    return counts[0] + counts[1]
+    far = radius / math.sqrt(2) - near
+    to_near, to_side = np.uint16(256 * (1 - far) ** 2 + 0.5), np.uint16(256 * far * (1 - far) + 0.5)
+    to_far = np.uint16(256 - to_near - 2 * to_side)
+    for quarter, (dy, dx) in enumerate(((width, 1), (width, -1), (-width, -1), (-width, 1))):
+        at, flag = start + near * (dy + dx), np.uint16(2 << 2 * quarter)
+        a, b, c, d = flat[at:], flat[at + dx :], flat[at + dy :], flat[at + dy + dx :]
+        for i in range(len(codes)):
+            between = np.uint16(to_near * a[i] + to_side * (b[i] + c[i]) + to_far * d[i])
+            codes[i] |= flag if between >= np.uint16(centre[i] << 8) else np.uint16(0)
 
-
-@kernel
-def _compare(centre: Bytes, neighbour: Bytes, bit: int, codes: Bytes) -> None:
-    flag = np.uint8(1 << bit)
-    for x in range(len(codes)):
-        codes[x] |= flag if neighbour[x] >= centre[x] else np.uint8(0)
-
-
-@kernel
-def _compare_between(
-    centre: Bytes, corners: tuple[Bytes, Bytes, Bytes, Bytes], far: float, bit: int, codes: Bytes
-) -> None:
-    """Against a diagonal neighbour, interpolated in integers so that level skin ties exactly."""
-    a, b, c, d = corners
-    near_weight = np.uint16(round(256 * (1 - far) ** 2))
-    side_weight = np.uint16(round(256 * far * (1 - far)))
-    far_weight = np.uint16(256 - near_weight - 2 * side_weight)
-    flag = np.uint8(1 << bit)
-    for x in range(len(codes)):
-        level = np.uint16(near_weight * a[x] + side_weight * (b[x] + c[x]) + far_weight * d[x])
-        codes[x] |= flag if level >= np.uint16(centre[x] << 8) else np.uint8(0)
+    counts, shares = np.zeros((2, 512), np.int32), np.zeros(10)
+    _tally(codes, counts)
+    for code in range(256):
+        shares[_LBP_CLASSES[code]] += counts[0, code] + counts[1, code]
+    return np.asarray(shares * (100 / max(shares.sum(), 1)))

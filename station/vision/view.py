@@ -35,5 +35,5 @@ class View:
     def value(self, feature: str) -> float | None:
         if self.features is None:
             return None
-        value = float(self.features[INDEX[feature]])
+        value: float = self.features.item(INDEX[feature])
         return value if value == value else None

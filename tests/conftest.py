@@ -1,0 +1,38 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, Phase, settings
+
+from station import Grader
+from tests.support import SMALL, needs, write_graded
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    phases=[Phase.explicit, Phase.generate, Phase.shrink],
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    default = Path(__file__).parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("STATION_TEST_DATA", default)).resolve()
+    needs(folder.is_dir(), "the photographs are absent: set STATION_TEST_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def grader():
+    """The apple recipe at the scale of `support.SMALL`."""
+    return Grader.load("apple", mm_per_px=SMALL.mm_per_px)
+
+
+@pytest.fixture(scope="session")
+def graded_folder(tmp_path_factory):
+    """Rendered apples in `premium/` and `reject/`. Tests must not change it."""
+    return write_graded(tmp_path_factory.mktemp("graded"), {"premium": 0, "reject": 20}, each=12)
