@@ -2,7 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, Phase, settings
+from hypothesis import HealthCheck, settings
 
 from station import Grader
 from tests.support import SMALL, needs, write_graded
@@ -11,7 +11,6 @@ settings.register_profile(
     "seeded",
     derandomize=True,
     deadline=None,
-    phases=[Phase.explicit, Phase.generate, Phase.shrink],
     database=None,
     suppress_health_check=list(HealthCheck),
 )

@@ -1,0 +1,1 @@
+"""Benchmarks, the model build and the accuracy figures."""

@@ -1,11 +1,12 @@
 """Reproduce every figure in docs/accuracy.md.
 
-python tools/accuracy.py DATA_FOLDER [SECTION ...] [--outlines FOLDER]
+python -m tools.accuracy DATA_FOLDER [SECTION ...] [--outlines FOLDER]
 """
 
 import argparse
 import csv
 import functools
+import itertools
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -25,6 +26,7 @@ from station.sim.groups import read_groups
 from station.sim.pictures import Picture, read_picture
 from station.vision.compiled import Array
 from station.vision.drawing import DEFECT, annotated, label_image
+from station.vision.features import Feature
 
 Figures = dict[str, float]
 
@@ -121,12 +123,12 @@ def sound_apples(data: Path) -> Figures:
     }
 
 
-def spots(data: Path, seed: int = 1) -> Figures:
+def spots(data: Path, rounds: int = 3) -> Figures:
     """Percent of painted spots that add their own area, within a quarter, to `defect_mm2`.
 
     Half lie anywhere within 0.7 radii of the middle, and half 7 to 12 mm from a stem or calyx.
     """
-    grader, rng = Grader.load("apple", mm_per_px=APPLE_MM_PER_PX), np.random.default_rng(seed)
+    grader, rng = Grader.load("apple", mm_per_px=APPLE_MM_PER_PX), np.random.default_rng(1)
     found: dict[str, list[bool]] = {}
     for folder in ("royal-apples", "golden-apples"):
         for _, picture in pictures(data / folder):
@@ -134,10 +136,9 @@ def spots(data: Path, seed: int = 1) -> Figures:
             assert clean.crop and clean.defects and clean.outline is not None
             middle, grid = clean.outline.mean(axis=0), clean.crop.grid
             radius = clean.crop.radius * grid.step_px
-            pole = clean.defects.pole and grid.to_frame(
-                np.array([clean.defects.pole.x, clean.defects.pole.y])
-            )
-            for diameter_mm, near in ((d, near) for d in (2, 4, 8) for near in (False, True)):
+            found_pole = clean.defects.pole
+            pole = grid.to_frame(np.array([found_pole.x, found_pole.y])) if found_pole else None
+            for diameter_mm, near in itertools.product((2, 4, 8) * rounds, (False, True)):
                 size = diameter_mm / APPLE_MM_PER_PX
                 place = _place(rng, middle, radius, pole, size, near)
                 if place is None:
@@ -167,7 +168,7 @@ def sizes(data: Path) -> Figures:
             [(getattr(v, figure), row[figure]) for v, row in zip(verdicts, truth, strict=True)],
             float,
         )
-        return tuple(both[~np.isnan(both[:, 0])].T)  # type: ignore[return-value]
+        return tuple(both[~np.isnan(both[:, 0])].T)
 
     def rms_mm(verdicts: list[Verdict], figure: str) -> float:
         seen, true = pairs(verdicts, figure)
@@ -226,20 +227,26 @@ def strangers(data: Path) -> Figures:
     """Percent that a trained recipe finds unfamiliar: its own kind held out, and others."""
     figures = {}
     others = {
-        "lemons": ("royal-apples", "fresh-rotten/orange/fresh", "fresh-rotten/banana/fresh"),
+        "lemons": (
+            "royal-apples",
+            "citrus",
+            "mangoes",
+            "fresh-rotten/orange/fresh",
+            "fresh-rotten/banana/fresh",
+        ),
         "fresh-rotten/orange": ("golden-apples", "royal-apples", "fresh-rotten/banana/fresh"),
         "fresh-rotten/apple": ("fresh-rotten/banana/fresh",),
     }
     for name, folders in others.items():
         own, measurer = prepared(data, name).data, Grader.load(LABELLED[name][0]).measurer
-        strange = 0
+        features, strange = prepared(data, name).features, 0
         for train, test in fitting.folds(own, FOLDS, 0):
-            strange += int(_strange(own.subset(train), own.vectors[test, 0]).sum())
+            strange += int(_strange(own.subset(train), features, own.vectors[test, 0]).sum())
         figures[f"{name}: own kind, %"] = 100 * strange / len(own.rows)
         for folder in folders:
             vectors = [measurer.inspect(p.frame).view.features for _, p in pictures(data / folder)]
             found = np.array([vector for vector in vectors if vector is not None])
-            figures[f"{name}: {folder}, %"] = 100 * float(_strange(own, found).mean())
+            figures[f"{name}: {folder}, %"] = 100 * float(_strange(own, features, found).mean())
     return figures
 
 
@@ -253,9 +260,12 @@ def draw_outlines(data: Path, out: Path) -> None:
         write_whole(out / f"{name}.png", cv2.imencode(".png", sheet)[1].tobytes())
 
 
-def _strange(trained_on: Dataset, vectors: Array) -> Array:
-    familiar = doubt.fit_familiar(trained_on, fitting.folds(trained_on, FOLDS, 0))
-    return np.asarray(Strangeness(familiar)(vectors) > familiar.limit)
+def _strange(data: Dataset, features: list[Feature], vectors: Array) -> Array:
+    """Which of `vectors` a model trained on `data` finds unfamiliar."""
+    tests = map(Strangeness, doubt.fit_familiar(data, fitting.folds(data, FOLDS, 0), features))
+    by_grade = np.array([test(vectors) > test.limit for test in tests])
+    grades = fitting.fit(data, np.arange(len(data.rows)), features, 0).votes(vectors).argmax(axis=1)
+    return np.asarray(by_grade[grades, np.arange(len(vectors))])
 
 
 def _iou(a: Array, b: Array) -> float:

@@ -1,6 +1,6 @@
 """Rebuild the shipped models and their cards.
 
-    python tools/build_models.py DATA_FOLDER [RECIPE ...]
+    python -m tools.build_models DATA_FOLDER [RECIPE ...]
 
 DATA_FOLDER holds `lemons/`, with `good/`, `bad/` and `groups.csv`.
 """

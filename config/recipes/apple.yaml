@@ -17,4 +17,4 @@ grades:
   second: {max_defect_pct: 10}
   reject:
 size_classes: {small: 0, medium: 65, large: 75, extra-large: 85}
-density_g_cm3: 0.83
+density_g_cm3: 0.89  # of the volume that the outline suggests, which leaves out the shoulders

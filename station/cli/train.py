@@ -16,6 +16,12 @@ def train(
     features: shared.Features = None,
     mm_per_px: shared.MmPerPx = None,
     calibration: shared.Calibration = None,
+    teach_skin: Annotated[
+        bool, typer.Option("--teach-skin", help="Learn sound skin's colours from the best grade.")
+    ] = False,
+    masks: Annotated[
+        Path | None, typer.Option(help="Learn them from label images too, as `replay` writes them.")
+    ] = None,
     seed: shared.Seed = 0,
     as_json: shared.AsJson = False,
 ) -> None:
@@ -32,6 +38,8 @@ def train(
         features=shared.listed(features),
         calibration=choose_calibration(mm_per_px, calibration),
         seed=seed,
+        teach_skin=teach_skin,
+        masks=masks,
     )
     trained = learn.train(lesson, shared.progress)
     trained.save(out)

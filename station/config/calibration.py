@@ -39,6 +39,14 @@ class Light(Section):
         return self
 
 
+class WeightFit(Section):
+    """From the volume that an outline suggests to the one that the scales suggest."""
+
+    factor: float = Field(ge=0.2, le=5, description="weighed over estimated weight")
+    at_cm3: PositiveFloat = Field(200, description="the volume at which the factor holds")
+    exponent: float = Field(1, ge=0.5, le=1.5, description="under 1 if large fruit read heavy")
+
+
 class Calibration(Section):
     format: int = Field(1, ge=1, le=1)
     mm_per_px: float = Field(
@@ -54,7 +62,7 @@ class Calibration(Section):
     )
     lens: Lens | None = None
     light: Light | None = None
-    weight_factor: float = Field(1, ge=0.2, le=5, description="weighed over estimated weight")
+    weight: WeightFit | None = None
 
     def check_camera(self, serial: str | None) -> None:
         if serial and self.camera_serial not in (None, serial):

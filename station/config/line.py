@@ -147,10 +147,11 @@ class LineConfig(Section):
     def _check_outputs(self) -> None:
         users: dict[int, str] = {}
         outputs: list[tuple[Key, int | None]] = [
-            *((("stations", i, "trigger_output"), s.trigger_output) for i, s in enumerate(self.stations)),
-            (("transfer", "output"), self.transfer.output if self.transfer else None),
-            *((("outlets", name, "output"), o.output) for name, o in self.outlets.items()),
-        ]  # fmt: skip
+            (("stations", i, "trigger_output"), s.trigger_output)
+            for i, s in enumerate(self.stations)
+        ]
+        outputs.append((("transfer", "output"), self.transfer.output if self.transfer else None))
+        outputs += [(("outlets", name, "output"), o.output) for name, o in self.outlets.items()]
         for key, output in outputs:
             if output in users:
                 raise SettingError(key, f"is {output}, as {users[output]} is. Use a free output.")
@@ -174,8 +175,8 @@ class LineConfig(Section):
             if self.photo_eye and station.offset_mm <= self.belt.max_fruit_mm / 2:
                 raise SettingError(
                     (*key, "offset_mm"),
-                    f"is {station.offset_mm:g}, but a fruit's middle is known only once it has left "
-                    f"the photo-eye, {self.belt.max_fruit_mm / 2:g} mm on. Move the camera along.",
+                    f"is {station.offset_mm:g}, but a fruit's middle is known only once it is "
+                    f"past the photo-eye, {self.belt.max_fruit_mm / 2:g} mm on. Move the camera.",
                 )
             if i and station.offset_mm < self.stations[i - 1].offset_mm:
                 raise SettingError((*key, "offset_mm"), "is before the last. List them in order.")

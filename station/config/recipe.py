@@ -92,6 +92,9 @@ class Recipe(Section):
     format: int = Field(1, ge=1, le=1)
     name: Name
     model: str = Field(description="a shipped model's name, or the path of an .onnx file")
+    model_grades: dict[Name, Name] = Field(
+        {}, description="this recipe's name for each of the model's grades, where they differ"
+    )
     segmentation: Segmentation = Segmentation()
     features: tuple[str, ...] | None = Field(
         None, description="the feature groups or features that the forest may use"
@@ -126,6 +129,8 @@ class Recipe(Section):
             raise SettingError(("grades", RECHECK), "is the doubtful fruit's outlet. Rename it.")
         if REJECT in list(self.grades)[:-1]:
             raise SettingError(("grades", REJECT), "must be the worst grade. Put it last.")
+        if len(set(self.model_grades.values())) < len(self.model_grades):
+            raise SettingError(("model_grades",), "gives two grades one name. Change one.")
         if len(set(self.size_classes.values())) < len(self.size_classes):
             raise SettingError(("size_classes",), "has two classes of one size. Change one.")
         return self

@@ -26,11 +26,11 @@ def combine(views: Sequence[View], recipe: Recipe) -> Figures:
         equators = _known(view.value("widest_mm") for view in views if view.end_on)
         diameter = _mean(equators) or min(values("widest_mm"), default=None)
         height = _mean(_known(view.height_mm for view in views))
-    volume_mm3 = _mean(_known(view.volume_mm3 for view in views))
+    volume_cm3 = _mean(_known(view.volume_cm3 for view in views))
     return {
         "diameter_mm": diameter,
         "height_mm": height,
-        "weight_g": volume_mm3 and volume_mm3 * recipe.density_g_cm3 / 1000,
+        "weight_g": volume_cm3 and volume_cm3 * recipe.density_g_cm3,
         "roundness": min(values("roundness"), default=None),
         "shape_score": min(values("shape_score"), default=None),
         "defect_pct": _mean(values("defect_pct")),

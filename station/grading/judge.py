@@ -24,8 +24,9 @@ class Judge:
         self.recipe = recipe
         self.model = Model(recipe.model_path)
         self._grades = list(recipe.grades)
+        self._model_grades = [recipe.model_grades.get(g, g) for g in self.model.metadata.grades]
         self._check_model()
-        self._ranks = [self._grades.index(grade) for grade in self.model.metadata.grades]
+        self._ranks = [self._grades.index(grade) for grade in self._model_grades]
         self._rules = [rules_of(limits) for limits in recipe.grades.values()]
         self._needs_scale = recipe.needs_scale
         self._reject = recipe.reject_grade
@@ -49,12 +50,12 @@ class Judge:
             if view.measured_as != self._measured_as:
                 return Verdict.ungraded(Doubt.WRONG_RECIPE, "a camera used another recipe")
         vectors = np.array([view.features for view in views])
-        model_rank, confidence = self._forest(self.model.probabilities(vectors).tolist())
+        probabilities = self.model.probabilities(vectors)
+        model_rank, confidence = self._forest(probabilities.tolist())
         model_grade = self._grades[model_rank]
         touching = any(view.touching for view in views)
         if touching and not self.recipe.segmentation.clusters:
-            doubt: Doubt | None = Doubt.TOUCHING
-            return Verdict(status=Doubt.TOUCHING.value, reason=_TOUCHING, doubt=doubt)
+            return Verdict.ungraded(Doubt.TOUCHING, _TOUCHING)
 
         figures = combine(views, self.recipe)
         broken = [breaches(*pair, figures) for pair in zip(self._grades, self._rules, strict=True)]
@@ -71,8 +72,8 @@ class Judge:
             doubt, why = Doubt.TOUCHING, _TOUCHING
         elif broken[rank]:
             doubt, why = Doubt.OUT_OF_LIMITS, "no grade allows it"
-        elif forest_decides and self._is_strange(vectors):
-            doubt, why = Doubt.UNFAMILIAR, "its colour or shape is unlike the training fruit"
+        elif forest_decides and self.model.is_strange(vectors, probabilities):
+            doubt, why = Doubt.UNFAMILIAR, "it is unlike the fruit that the model was trained on"
         elif forest_decides and confidence < self.recipe.min_confidence:
             doubt = Doubt.LOW_CONFIDENCE
             why = f"the recipe needs {self.recipe.min_confidence:.0%} confidence"
@@ -100,9 +101,6 @@ class Judge:
         no_worse = min(sum(p for rank, p in view.items() if rank <= worst) for view in by_rank)
         return worst, min(shown, no_worse)
 
-    def _is_strange(self, vectors: np.ndarray) -> bool:
-        return bool(self.model.strangeness(vectors).max() > self.model.metadata.familiar.limit)
-
     def _reasons(
         self,
         rank: int,
@@ -123,10 +121,10 @@ class Judge:
 
     def _check_model(self) -> None:
         metadata, recipe = self.model.metadata, self.recipe
-        if unknown := [grade for grade in metadata.grades if grade not in recipe.grades]:
+        if unknown := [grade for grade in self._model_grades if grade not in recipe.grades]:
             raise InputError(
                 f"The model gives the grade {unknown[0]}, which recipe {recipe.name} lacks. "
-                "Add it to the recipe's grades, or train a model for them with `station train`."
+                "Add it to the recipe's grades or model_grades, or run `station train`."
             )
         allowed = {feature.name for feature in features.select(recipe.features, metadata.scaled)}
         if unlisted := [name for name in metadata.inputs.features if name not in allowed]:

@@ -36,11 +36,13 @@ class Inputs(_Stored):
 
 
 class Familiar(_Stored):
-    """The colours and shapes of the training fruit."""
+    """What the training fruit of one grade looked like."""
 
     features: list[str]
-    spread: list[float]
+    steps: list[float]
+    """For each feature, the difference that counts as a distance of 1."""
     examples: list[list[float]]
+    """In steps."""
     limit: float
     """A view farther than this from every example is some other object."""
 
@@ -55,7 +57,8 @@ class Metadata(_Stored):
     inputs: Inputs
     sharpening: float
     """The power to which votes are raised so that they become probabilities."""
-    familiar: Familiar
+    familiar: list[Familiar]
+    """For each of `grades`."""
     probes: list[list[float]]
     probe_votes: list[list[float]]
 
@@ -105,28 +108,38 @@ def _inputs(
     return inputs
 
 
+def is_share(feature: str) -> bool:
+    """Shares are compared by their square roots, or a rare colour's would swamp the rest."""
+    return feature.endswith("_pct")
+
+
 class Strangeness:
     """The RMS distance, in steps, from each view to the nearest training example."""
 
     def __init__(self, familiar: Familiar) -> None:
+        self.limit = familiar.limit
         self._columns = np.array([features.INDEX[name] for name in familiar.features])
-        self._steps = np.array(familiar.spread)
-        self._examples = np.ascontiguousarray((np.array(familiar.examples) / self._steps).T)
+        self._rooted = np.array([is_share(name) for name in familiar.features])
+        self._steps = np.array(familiar.steps)
+        self._examples = np.ascontiguousarray(np.array(familiar.examples, np.float32).T)
 
     def __call__(self, vectors: Array) -> Array:
-        return _nearest(vectors, self._columns, self._steps, self._examples)
+        return _nearest(vectors, self._columns, self._rooted, self._steps, self._examples)
 
 
 @kernel
-def _nearest(vectors: Array, columns: Array, steps: Array, examples: Array) -> Array:
+def _nearest(vectors: Array, columns: Array, rooted: Array, steps: Array, examples: Array) -> Array:
     distances = np.empty(len(vectors))
     for row, vector in enumerate(vectors):
-        squares, known = np.zeros(examples.shape[1]), 0
+        squares, known = np.zeros(examples.shape[1], np.float32), 0
         for k, column in enumerate(columns):
             if not np.isnan(vector[column]):
                 known += 1
+                at = np.float32(
+                    (np.sqrt(vector[column]) if rooted[k] else vector[column]) / steps[k]
+                )
                 for i in range(len(squares)):
-                    squares[i] += (examples[k, i] - vector[column] / steps[k]) ** 2
+                    squares[i] += (examples[k, i] - at) ** 2
         distances[row] = np.sqrt(squares.min() / known)
     return distances
 
@@ -159,7 +172,7 @@ class Model:
         self.version = hashlib.sha256(content).hexdigest()[:8]
         self.metadata = _metadata(path, self._session)
         self.inputs = InputMaker(self.metadata.inputs)
-        self.strangeness = Strangeness(self.metadata.familiar)
+        self.strangeness = [Strangeness(familiar) for familiar in self.metadata.familiar]
         probes = np.array(self.metadata.probes, np.float32)
         self._warm_up()
         if not np.allclose(self.votes(probes), self.metadata.probe_votes, atol=1e-3):
@@ -171,8 +184,7 @@ class Model:
 
     def _warm_up(self) -> None:
         unmeasured = np.full((1, len(features.FEATURES)), np.nan, np.float32)
-        self.probabilities(unmeasured)
-        self.strangeness(unmeasured)
+        self.is_strange(unmeasured, self.probabilities(unmeasured))
 
     def votes(self, inputs: Floats) -> Array:
         """(n, grades) shares of the forest's vote."""
@@ -181,6 +193,11 @@ class Model:
 
     def probabilities(self, vectors: Array) -> Array:
         return calibrated(self.votes(self.inputs(vectors)), self.metadata.sharpening)
+
+    def is_strange(self, vectors: Array, probabilities: Array) -> bool:
+        """Whether any view is unlike the training fruit of the grade that it was given."""
+        tests = [self.strangeness[grade] for grade in probabilities.argmax(axis=1).tolist()]
+        return any(test(vectors[i : i + 1])[0] > test.limit for i, test in enumerate(tests))
 
 
 def _metadata(path: Path, session: onnxruntime.InferenceSession) -> Metadata:
@@ -192,7 +209,8 @@ def _metadata(path: Path, session: onnxruntime.InferenceSession) -> Metadata:
         metadata = Metadata.model_validate_json(text)
     except ValidationError:
         raise InputError(f"{path} was not made by station. {_RETRAIN}") from None
-    unknown = {*metadata.inputs.features, *metadata.familiar.features} - features.INDEX.keys()
+    used = {*metadata.inputs.features, *(name for f in metadata.familiar for name in f.features)}
+    unknown = used - features.INDEX.keys()
     if unknown or metadata.feature_version != features.VERSION:
         which = ", ".join(sorted(unknown)) or f"version {metadata.feature_version}"
         raise InputError(

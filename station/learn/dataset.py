@@ -126,8 +126,8 @@ def _variants(picture: Picture, measurer: Measurer) -> Iterator[Picture]:
     """The same fruit under other light and lying another way, which must not change its grade."""
     # Turning would change a mosaic's pattern, and take a frame out from under its calibration.
     fixed = picture.pixels.ndim == 2 or (measurer.optics and measurer.optics.calibration.frame_px)
-    for gain, turn in zip(_EXPOSURES, (cv2.transpose, lambda p: cv2.flip(p, 0)), strict=True):
-        pixels = picture.pixels if fixed else turn(np.ascontiguousarray(picture.pixels))
+    turned = cv2.transpose(picture.pixels), cv2.flip(picture.pixels, 0)
+    for gain, pixels in zip(_EXPOSURES, (picture.pixels,) * 2 if fixed else turned, strict=True):
         yield exposed(Picture(pixels, picture.pixel_format), gain)
 
 

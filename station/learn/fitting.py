@@ -49,7 +49,7 @@ def fit(
 ) -> Fitted:
     """Learn from the images at `rows`, and from their variants."""
     variants = data.vectors.shape[1]
-    vectors = _with_gaps_filled(data.vectors[rows].reshape(len(rows) * variants, -1), seed)
+    vectors = with_gaps_filled(data.vectors[rows].reshape(len(rows) * variants, -1), seed)
     labels = np.repeat(data.labels[rows], variants)
     inputs = _learn_inputs(vectors, labels, features, data.source.grades)
     made = InputMaker(inputs)(vectors)
@@ -87,7 +87,7 @@ def worst_of_best(votes: Array) -> Array:
     return np.asarray(votes.shape[1] - 1 - votes[:, ::-1].argmax(axis=1))
 
 
-def _with_gaps_filled(vectors: Array, seed: int) -> Array:
+def with_gaps_filled(vectors: Array, seed: int) -> Array:
     """Give each cut fruit the outline of a random whole one.
 
     With any fixed stand-in, a forest could tell that a fruit was cut, and would learn how close

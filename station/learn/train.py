@@ -17,6 +17,7 @@ from station.learn import export, fitting
 from station.learn.card import CARD_FILE, Evaluation, model_card
 from station.learn.dataset import Dataset, Labelled, Progress, measure, no_progress, read_labelled
 from station.learn.doubt import expected_calibration_error, fit_familiar, fit_sharpening
+from station.learn.skin import teach_skin
 from station.sim.camera import FolderCamera
 from station.sim.folder import calibration_of
 from station.vision import features
@@ -38,6 +39,8 @@ class Lesson:
     features: Sequence[str] | None = None
     calibration: Calibration | None = None
     seed: int = 0
+    teach_skin: bool = False
+    masks: Path | None = None
     note: str = ""
 
 
@@ -79,6 +82,10 @@ def prepare(lesson: Lesson, progress: Progress = no_progress) -> Prepared:
     recipe = _recipe(lesson, source.grades)
     camera, scaled = camera_for(source, recipe.segmentation, lesson.calibration)
     chosen = features.select(lesson.features, scaled)
+    if lesson.teach_skin or lesson.masks:
+        taught = teach_skin(source, camera, recipe.segmentation, lesson.masks)
+        recipe = recipe.model_copy(update={"segmentation": taught})
+        camera, _ = camera_for(source, taught, lesson.calibration)
     data = measure(source, camera, progress)
     if data.touching.sum() >= max(3, _CLUSTERED_SHARE * len(data.rows)):
         clustered = recipe.segmentation.model_copy(update={"clusters": True})
@@ -107,7 +114,7 @@ def train(lesson: Lesson, progress: Progress = no_progress) -> Trained:
         grades=data.source.grades,
         inputs=fitted.inputs,
         sharpening=sharpening,
-        familiar=fit_familiar(data, splits),
+        familiar=fit_familiar(data, splits, chosen),
         probes=inputs[probes].tolist(),
         probe_votes=exported_votes[probes].tolist(),
     )
@@ -130,6 +137,7 @@ def _recipe(lesson: Lesson, grades: list[str]) -> Recipe:
     changes = {
         "name": lesson.name,
         "model": MODEL_FILE,
+        "model_grades": {},
         "features": lesson.features or features.GROUPS,
         "grades": {grade: lesson.base.grades.get(grade, Limits()) for grade in grades},
     }

@@ -30,6 +30,7 @@ class Loop:
     ) -> None:
         """The two callbacks run on the loop, so they must not wait for anything."""
         self.controller, self.board, self.cameras = controller, board, cameras
+        self._devices: list[SerialBoard | CameraProcess] = [board, *cameras]
         self.latency = Latency()
         self._on_record, self._on_alarm = on_record, on_alarm
         self._calls: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
@@ -48,7 +49,7 @@ class Loop:
 
     def turn(self) -> None:
         """Wait for input, no longer than the heartbeat allows, and act on it."""
-        devices = {fd: d for d in (self.board, *self.cameras) if (fd := d.fileno()) is not None}
+        devices = {fd: d for d in self._devices if (fd := d.fileno()) is not None}
         ready, _, _ = select.select([self._woken, *devices], [], [], PING_S / 2)
         for fd in ready:
             if fd == self._woken:

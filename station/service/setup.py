@@ -32,8 +32,8 @@ class Setup:
         for station, calibration in enumerate(self.calibrations):
             if calibration is None and (recipe.needs_scale or by_size):
                 raise InputError(
-                    f"Recipe {recipe.name} is sorted by millimetres, but {station_name(station)} has "
-                    "no calibration. Run `station calibrate`, and name its file in the config."
+                    f"Recipe {recipe.name} is sorted by millimetres, but {station_name(station)} "
+                    "has no calibration. Run `station calibrate`, and name its file in the config."
                 )
         return [program.judge.measurer(Optics(c) if c else None) for c in self.calibrations]
 

@@ -55,7 +55,7 @@ class FolderCamera:
         return self.measurer_for(Optics(calibration) if calibration else None)
 
     def read(self, shot: Shot) -> Picture:
-        picture = read_picture(self.root / shot.name, shot.recorded and shot.recorded.pixel_format)
+        picture = read_picture(self.root / shot.name, shot.raw_format)
         if picture.is_grey:
             raise PictureError("it has no colour, which the recipe needs", Seen.GREYSCALE)
         return picture
@@ -89,7 +89,8 @@ class SimulatedCamera:
             yield None
             return
         index, exposed_s, delivered_s = EXPOSURE.unpack(self._exposures.recv(EXPOSURE.size))
-        yield Capture(*self._frames[index], (exposed_s - 1e-5, exposed_s + 1e-5), delivered_s)
+        pixels, pixel_format = self._frames[index]
+        yield Capture(pixels, pixel_format, (exposed_s - 1e-5, exposed_s + 1e-5), delivered_s)
 
     def trigger(self) -> None:
         """The rig exposes on the board's pulse, whichever way the config says it is wired."""

@@ -27,6 +27,10 @@ class Shot:
     station: int
     recorded: RecordedStation | None
 
+    @property
+    def raw_format(self) -> str | None:
+        return self.recorded.pixel_format if self.recorded else None
+
 
 class Folder:
     def __init__(self, root: Path, leave_out: tuple[Path, ...] = ()) -> None:

@@ -41,7 +41,8 @@ class LiveRig:
         arguments = config, self._stock, rig_ends, pipe
         self._process = context.Process(target=_run, args=arguments, name="rig", daemon=True)
         self._process.start()
-        for end in (pipe, *rig_ends):
+        pipe.close()
+        for end in rig_ends:
             end.close()
         self.device: str = self._receive()
 
@@ -63,7 +64,8 @@ class LiveRig:
     def close(self) -> None:
         self._process.kill()
         self._process.join()
-        for end in (self._pipe, *self._camera_ends):
+        self._pipe.close()
+        for end in self._camera_ends:
             end.close()
         shutil.rmtree(self._folder, ignore_errors=True)
 

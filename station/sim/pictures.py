@@ -5,7 +5,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from station.errors import InputError
 from station.vision.compiled import Array
@@ -57,7 +57,7 @@ def read_picture(path: Path, raw_format: str | None = None) -> Picture:
                 return Picture(_on_white(image), "BGR8")
         flags = cv2.IMREAD_UNCHANGED if raw_format else cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
         pixels = cv2.imdecode(np.fromfile(path, np.uint8), flags)
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise PictureError(f"it is empty, or is not a {', '.join(_FORMATS)} image") from None
     except PictureError:
         raise

@@ -42,7 +42,7 @@ def render(scene: Scene, *placed: Fruit | Placed) -> Bytes:
     """An RGB picture with no noise."""
     fruits: Sequence[Placed] = [(p, 0.0, 0.0) if isinstance(p, Fruit) else p for p in placed]
     light = np.ones((96, 128), np.float32)
-    ys, xs = np.ogrid[-0.5:0.5:96j, -0.5:0.5:128j]  # type: ignore[misc]
+    ys, xs = np.ogrid[-0.5:0.5:96j, -0.5:0.5:128j]
     for fruit, x_mm, y_mm in fruits:
         across = xs * scene.width_px * scene.mm_per_px - x_mm - 0.1 * fruit.diameter_mm
         down = ys * scene.height_px * scene.mm_per_px - y_mm - 0.08 * fruit.diameter_mm
@@ -137,7 +137,7 @@ def _radius(fruit: Fruit, xs: Floats, ys: Floats) -> Array:
     cos, sin = np.float32(math.cos(fruit.angle)), np.float32(math.sin(fruit.angle))
     along = xs * cos + ys[:, None] * sin
     across = (ys[:, None] * cos - xs * sin) / np.float32(fruit.aspect)
-    radius = cv2.magnitude(along, across)
+    radius: Array = cv2.magnitude(along, across)
     if fruit.lumpiness:
         cosine = along / np.maximum(radius, np.float32(1e-6))
         radius /= 1 + np.float32(fruit.lumpiness) * cosine * (4 * cosine * cosine - 3)

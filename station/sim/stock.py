@@ -72,7 +72,7 @@ def prepare_stock(config: LineConfig, folder: Path) -> Stock:
         def picture(which: int, station: int) -> Picture:
             shots = photographed[which]
             shot: Shot = next((s for s in shots if s.station == station), shots[0])
-            return read_picture(root / shot.name, shot.recorded and shot.recorded.pixel_format)
+            return read_picture(root / shot.name, shot.raw_format)
 
     else:
         rng = np.random.default_rng(simulation.seed)

@@ -4,7 +4,6 @@ import functools
 import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from station.config.recipe import Segmentation, SkinColour
@@ -12,14 +11,14 @@ from station.vision import histograms
 from station.vision.compiled import Array, Bytes, Floats, kernel
 from station.vision.crop import Crop
 from station.vision.hsi import DEGREES_PER_HUE
+from station.vision.masks import reshape
 from station.vision.patches import BROWN, DARK, PALE, Patch, find_patches, spot_area
-from station.vision.poles import Pole, find_pole, is_crisp_spot, level_hollow
+from station.vision.poles import CORE_DARKNESS, Pole, find_pole, is_crisp_spot, level_hollow
 from station.vision.shading import Shading, correct_shading
 
 _STEP = 4  # the whole skin's statistics come from one pixel in 16
 _VIVID = np.array([0.9])
 _REDNESS = np.array([0.1, 0.35, 0.99])
-_CORE_DARKNESS = 0.55  # a pole or a spot is at least this dark
 _RIM_DOUBT = 0.45  # how much darker the very rim must be to count, since its shade is uncertain
 _BLUSH = 0.85  # redness above which skin is red, not brown
 _STRIPES = 5  # this many brown marks on one view are the streaks of a light blush, not russet
@@ -46,7 +45,7 @@ def find_defects(crop: Crop, settings: Segmentation) -> Defects:
     )
 
     shading = correct_shading(crop, sound, settings.blush)
-    darkest = (shading.darkness > _CORE_DARKNESS) & crop.skin.view(bool)
+    darkest = (shading.darkness > CORE_DARKNESS) & crop.skin.view(bool)
     core_labels, cores = find_patches(darkest.view(np.uint8), crop, shading)
     pole = find_pole(cores, crop, shading)
     brown = _brown_threshold(shading, sound) if settings.russet else math.inf
@@ -116,9 +115,15 @@ def _of_sound_colour(hue: Bytes, saturation: Bytes, skin: Bytes, least: Bytes, f
 
 
 def _dark_threshold(darkness: Floats, sound: Bytes, least: float) -> float:
-    """Otsu's threshold, within bounds: by itself it would find a defect on any skin."""
-    level = histograms.otsu(histograms.sampled_counts(darkness, sound, 0.0, 1.0, _STEP))
-    return min(max((level + 1) / 256, least), 1.25 * least)
+    """Otsu's threshold, where there is a large dark class for it to find, and within bounds.
+
+    By itself it would split any skin in two.
+    """
+    counts = histograms.sampled_counts(darkness, sound, 0.0, 1.0, _STEP)
+    level = histograms.otsu(counts) + 1
+    if counts[level:].sum() < 0.08 * counts.sum():
+        return least
+    return min(max(level / 256, least), 1.25 * least)
 
 
 def _brown_threshold(shading: Shading, sound: Bytes) -> float:
@@ -204,7 +209,5 @@ def _with_fine_area(patch: Patch, labels: Array, crop: Crop) -> Patch:
 
 def _closed(mask: Bytes, crop: Crop) -> Bytes:
     """A large defect takes in its glints and the rim beside it, where the skin is not judged."""
-    square = np.ones((5, 5), np.uint8)
-    grown = cv2.dilate(mask, square)
-    mask = cv2.erode(grown | (1 - crop.skin), square) & grown & crop.fruit
-    return np.asarray(mask, np.uint8)
+    grown = reshape(mask, 0, 2)
+    return reshape(grown | (crop.skin ^ 1), 2, 0) & grown & crop.fruit

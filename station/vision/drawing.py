@@ -20,9 +20,7 @@ def label_image(inspection: Inspection, frame: Frame) -> Bytes:
     if inspection.outline is None or inspection.crop is None or inspection.defects is None:
         return labels
     fill_polygon(inspection.outline - np.float32(0.5), labels)
-    grid = inspection.crop.grid
-    (x, y), step = grid.to_frame(np.zeros(2)) - 0.5, grid.step_px
-    to_frame = np.array([[step, 0, x], [0, step, y]])
+    to_frame = inspection.crop.grid.affine()
     defects = cv2.warpAffine(inspection.defects.mask * 255, to_frame, labels.shape[::-1])
     labels[(defects > 127) & (labels == SOUND)] = DEFECT
     return labels

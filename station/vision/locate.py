@@ -131,7 +131,7 @@ def _whole_fruit(body: Array, blobs: list[Array], contrast: Contrast, grid: Grid
             offsets = best - np.array([x, y])
             beyond = np.maximum(np.linalg.norm(offsets, axis=2, keepdims=True) / radius, 1)
             return cv2.convexHull(np.round(offsets / beyond + (x, y)).astype(np.int32))
-        return best
+        return np.asarray(best)
     if widened is not None and cv2.contourArea(widened) > 2 * area:  # too much for a shadow
         body, hull = widened, cv2.convexHull(widened)
     # A bite out of a round fruit is mould at its rim; a banana's curve is not.

@@ -25,6 +25,8 @@ from station.vision.view import Seen, View
 
 WORKING_WIDTH_PX = 168  # of any fruit, for a model trained without a scale
 WORKING_MM_PER_PX = 0.45  # for a model trained with one
+_UNKNOWN = (math.nan,) * 5
+_GRAZED = 0.12  # of the outline: a cut this short takes under 4% off the width
 _SCALED_FRUIT_MM = 5, 400
 
 cv2.setNumThreads(1)  # a camera has a core at most, and a pool's wake-ups cost more than they save
@@ -59,7 +61,7 @@ class Measurer:
         located = locate(frame, self.segmentation.min_frame_pct, optics)
         if located is None:
             return Inspection(View(Seen.EMPTY, self.version))
-        outline, cut = refine(frame, located)
+        outline, cut_share = refine(frame, located)
         width_px = 2 * math.sqrt(cv2.contourArea(outline) / math.pi)
         if width_px < 4:
             return Inspection(View(Seen.EMPTY, self.version))
@@ -70,10 +72,11 @@ class Measurer:
         colour, median_intensity = colour_features(crop)
         texture = texture_features(crop, median_intensity)
         defects = find_defects(crop, self.segmentation)
-        whole = not (cut or located.touching)
+        cut = cut_share > 0
+        whole, shapely = not (cut or located.touching), cut_share < _GRAZED and not located.touching
         features = np.concatenate(
             [
-                _outline_features(shape, whole, optics is not None),
+                _outline_features(shape, whole and optics is not None, shapely),
                 colour,
                 texture,
                 mottle_features(crop, defects.shading),
@@ -81,7 +84,7 @@ class Measurer:
             ],
             dtype=np.float32,
         )
-        volume = optics.volume_mm3(shape) if optics and whole else None
+        volume = optics.volume_cm3(shape) if optics and whole else None
         end_on, height_px = _axis(outline, crop, defects)
         height = height_px * mm_per_px if optics and whole and height_px else None
         view = View(
@@ -113,13 +116,11 @@ def _axis(outline: Floats, crop: Crop, defects: Defects) -> tuple[bool, float | 
     return False, float(np.ptp(outline @ towards)) / offset
 
 
-def _outline_features(shape: Shape, whole: bool, in_mm: bool) -> Array:
+def _outline_features(shape: Shape, sized: bool, shapely: bool) -> Array:
     """The `size` and `shape` groups. Part of an outline, or two in one, says nothing of either."""
     size = shape.area, shape.perimeter, shape.widest, shape.narrowest
     form = shape.roundness, shape.eccentricity, shape.perimeter_ratio, shape.solidity, shape.score
-    values = np.array([*size, *form])
-    values[: (0 if in_mm else len(size)) if whole else None] = math.nan
-    return values
+    return np.array([*(size if sized else _UNKNOWN[: len(size)]), *(form if shapely else _UNKNOWN)])
 
 
 def _defect_features(defects: Defects, crop: Crop, mm_per_px: float) -> Array:

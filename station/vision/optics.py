@@ -32,9 +32,13 @@ class Optics:
         light = calibration.light
         self._flat_field = np.array(light.flat_field, np.float32) if light else None
 
-    def volume_mm3(self, shape: Shape) -> float:
-        """Of a spheroid with this outline, lying on its side, times the fitted weight factor."""
-        return 2 / 3 * shape.area * _minor_axis(shape) * self.calibration.weight_factor
+    def volume_cm3(self, shape: Shape) -> float:
+        """Of a spheroid with this outline, lying on its side, as fitted to weighed fruit."""
+        volume = 2 / 3 * shape.area * _minor_axis(shape) / 1000
+        fit = self.calibration.weight
+        return (
+            fit.factor * fit.at_cm3 * math.pow(volume / fit.at_cm3, fit.exponent) if fit else volume
+        )
 
     def to_mm(self, outline: Floats, frame: Frame) -> tuple[Floats, Array]:
         """The fruit's outline in mm about its centre, and where that is from the lens's axis."""

@@ -11,11 +11,11 @@ _PROBES = 32  # along each normal
 _INWARD, _OUTWARD = 1.4, 2.2  # the search, in overview pixels from the rough outline
 
 
-def refine(frame: Frame, located: Located) -> tuple[Floats, bool]:
-    """(POINTS, 2) sub-pixel frame coordinates, and whether the frame's edge cuts the fruit."""
+def refine(frame: Frame, located: Located) -> tuple[Floats, float]:
+    """(POINTS, 2) sub-pixel frame coordinates, and the share that the frame's edge cuts off."""
     points = _spaced_evenly(located.outline)
-    cut = _snap(frame.samples, frame.cell, points, located.step_px)
-    return points, cut
+    beyond = _snap(frame.samples, frame.cell, points, located.step_px, frame.full_scale)
+    return points, beyond / POINTS if beyond > 1 else 0.0
 
 
 @kernel
@@ -58,16 +58,19 @@ def _colour_at(samples: Array, cell: Cell, x_px: float, y_px: float) -> tuple[fl
 
 
 @kernel
-def _steepest(profile: Array) -> float:
+def _steepest(profile: Array, floor: float) -> float:
     """Where a (probes, 3) colour profile changes fastest, between probes."""
     slope = np.zeros(_PROBES)
-    peak = 2
+    peak, most = 2, 0.0
     for i in range(2, _PROBES - 1):
+        level = 0.0
         for c in range(3):
             change = profile[i + 1, c] + 2 * (profile[i, c] - profile[i - 1, c]) - profile[i - 2, c]
             slope[i] += change * change
-        if slope[i] > slope[peak]:
-            peak = i
+            level += profile[i, c] + profile[i - 1, c]
+        # In step with brightness, so that a dim rim's edge outweighs the stripes inside it.
+        if slope[i] / (level + floor) > most:
+            peak, most = i, slope[i] / (level + floor)
     total = moment = 0.0
     for i in range(max(peak - 3, 0), min(peak + 4, _PROBES)):
         weight = max(slope[i] - slope[peak] / 4, 0.0)
@@ -77,8 +80,8 @@ def _steepest(profile: Array) -> float:
 
 
 @kernel
-def _snap(samples: Array, cell: Cell, points: Floats, step_px: float) -> bool:
-    """Move `points` along their normals to the steepest change; say whether any leaves the frame."""
+def _snap(samples: Array, cell: Cell, points: Floats, step_px: float, full_scale: int) -> int:
+    """Move `points` along their normals to the edge; count those that leave the frame."""
     height, width = samples.shape[0], samples.shape[1] // cell.columns * cell.rows
     twice_area = 0.0
     for i in range(POINTS):
@@ -103,8 +106,8 @@ def _snap(samples: Array, cell: Cell, points: Floats, step_px: float) -> bool:
         for k in range(_PROBES):
             reach = start + k * spacing
             profile[k] = _colour_at(samples, cell, x + reach * nx, y + reach * ny)
-        offsets[i] = start + _steepest(profile) * spacing
-        # In the overview's outermost pixels, fruit with no step down to the belt runs off the frame.
+        offsets[i] = start + _steepest(profile, full_scale / 8) * spacing
+        # At the overview's border, fruit with no step down to the belt runs off the frame.
         if min(x, y, width - x, height - y) < 1.05 * step_px and _is_level(profile):
             offsets[i] = _OUTWARD * step_px
             beyond += 1
@@ -113,7 +116,7 @@ def _snap(samples: Array, cell: Cell, points: Floats, step_px: float) -> bool:
         offset = _without_spike(offsets, i, 0.25 * step_px)
         points[i, 0] = min(max(rough[i, 0] + offset * normals[i, 0], 0), width)
         points[i, 1] = min(max(rough[i, 1] + offset * normals[i, 1], 0), height)
-    return beyond > 1
+    return beyond
 
 
 @kernel

@@ -14,6 +14,7 @@ from station.vision.crop import Crop
 from station.vision.patches import Patch
 from station.vision.shading import Shading
 
+CORE_DARKNESS = 0.55  # a pole or a spot is at least this dark
 _CORE_SHARE = (0.0012, 0.09)  # of the fruit's area
 _HOLLOW = 0.3  # of the fruit's radius: how far the hollow reaches beyond the core
 _LEAST_HALO = 0.09  # darkness just outside the core, over that of the surround
@@ -44,6 +45,8 @@ def find_pole(cores: list[Patch], crop: Crop, shading: Shading) -> Pole | None:
         x, y, core = patch.x, patch.y, math.sqrt(patch.area / math.pi)
         radius = core + _HOLLOW * crop.radius
         profile = _ring_medians(shading.darkness, crop.skin, x, y, int(radius) + 1)
+        # A stem or a spot that adjoins the core adds to its area, but not to most of a ring.
+        core = min(core, float(np.flatnonzero(profile > CORE_DARKNESS).max(initial=0)) + 1)
         surround = float(profile[-1])
         halo = float(profile[min(round(core + 0.035 * crop.radius), len(profile) - 1)]) - surround
         if halo > _LEAST_HALO and surround < _MOST_SURROUND and halo * core > deepest:

@@ -27,6 +27,11 @@ class Grid:
         """(x, y) pixel indices of this picture, as frame coordinates."""
         return np.asarray((points + 0.5) * self.step_px + (self.left_px, self.top_px), np.float32)
 
+    def affine(self) -> Array:
+        """The matrix from this picture's pixel indices to the frame's, for cv2.warpAffine."""
+        x, y = self.to_frame(np.zeros(2)) - 0.5
+        return np.array([[self.step_px, 0, x], [0, self.step_px, y]])
+
     def from_frame(self, points: Array) -> Floats:
         return np.asarray((points - (self.left_px, self.top_px)) / self.step_px - 0.5, np.float32)
 

@@ -69,7 +69,7 @@ def cooccurrence(levels: Bytes, skin: Bytes, right: int, down: int, turned_too: 
             off_skin = (on_skin[i] & other_on_skin[i]) ^ 1
             pairs[i] = (off_skin * LEVELS + flat[i]) * LEVELS + other[i]
         _tally(pairs, counts)
-    return (counts[0] + counts[1])[: LEVELS * LEVELS].reshape(LEVELS, LEVELS)
+    return np.asarray(counts[0] + counts[1])[: LEVELS * LEVELS].reshape(LEVELS, LEVELS)
 
 
 @kernel

@@ -25,7 +25,8 @@ class View:
     """In the order of `features.FEATURES`, with NaN for what could not be measured."""
     cut: bool = False
     touching: bool = False
-    volume_mm3: float | None = None
+    volume_cm3: float | None = None
+    """Corrected by the calibration's fit to weighed fruit."""
     height_mm: float | None = None
     """From stem to calyx, if the view shows one of them from the side."""
     end_on: bool = False

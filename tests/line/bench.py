@@ -39,6 +39,7 @@ class Orchard:
 def line_config(rate=10, seed=0, faults=None, encoder=True, transfer=False, **settings):
     config = simulated_line(apple_grader().judge.recipe, rate)
     belt = config.belt.model_dump() | {"counts_per_mm": 4 if encoder else None}
+    belt |= settings.pop("belt", {})
     if transfer:
         to_ms = 1000 / config.belt.speed_mm_s
         push = {"output": 7, "lag_ms": 10 * to_ms, "pulse_ms": 30 * to_ms, "timeout_ms": 300}

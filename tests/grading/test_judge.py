@@ -1,0 +1,144 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from station import Grader, InputError
+from station.config import shipped
+from station.config.recipe import Limits, Segmentation, load_recipe
+from station.grading.judge import Judge
+from station.grading.limits import Bound
+from station.sim.fruit import SPECIES, Fruit, Spot, grow
+from tests.support import SMALL, inspect, marked, photo
+
+
+def judged(grader, *fruit, **changes):
+    judge = Judge(grader.judge.recipe.model_copy(update=changes))
+    return judge.judge([inspect(grader, one).view for one in fruit])
+
+
+def limits(**premium):
+    return {"premium": Limits(**premium), "first": Limits(), "second": Limits(), "reject": Limits()}
+
+
+@pytest.mark.parametrize("species", SPECIES)
+@pytest.mark.parametrize(
+    ("defect_pct", "grade"), [(0, "premium"), (2.5, "first"), (7.5, "second"), (20, "reject")]
+)
+def test_each_starter_recipe_grades_its_own_fruit(species, defect_pct, grade):
+    fruit = replace(grow(species, defect_pct, np.random.default_rng(4)), blush=None)
+    verdict = Grader.load(species).grade(photo(fruit), "BGR8")
+    assert (verdict.status, verdict.model_grade, verdict.grade, verdict.doubt) == (
+        "graded",
+        grade,
+        grade,
+        None,
+    )
+
+
+@pytest.mark.parametrize("name", shipped.recipe_names())
+def test_each_shipped_model_is_unscaled_and_its_card_says_what_taught_it(name):
+    recipe = load_recipe(name)
+    card = recipe.model_path.with_name("card.md").read_text()
+    assert not Judge(recipe).model.metadata.scaled
+    assert ("Yusuf Emir" if name == "lemon" else "trained on rendered fruit only") in card
+
+
+def test_the_reason_gives_the_figure_and_the_limit_that_it_broke(grader):
+    verdict = judged(grader, marked(6.2))
+    assert verdict.reason == f"defects cover {verdict.defect_pct:.1f}%; first allows 5%"
+
+
+def test_a_figure_is_never_rounded_onto_its_limit():
+    assert Bound("defect_pct", 5, True).explain(5.004, "first").startswith("defects cover 5.004%")
+
+
+def test_the_limits_can_only_lower_the_forests_grade(grader):
+    strict = judged(grader, marked(0), grades=limits(min_diameter_mm=80))
+    assert (strict.model_grade, strict.grade) == ("premium", "first")
+    assert strict.reason.endswith("mm; premium needs 80 mm")
+    lax = judged(grader, marked(20), grades=limits())
+    assert lax.grade == "reject"
+    assert lax.reason.startswith("the forest finds it reject")
+
+
+def test_the_worst_view_counts_and_defects_add_up_over_the_views(grader):
+    clean, spotted = marked(0), marked(8)
+    both, one = judged(grader, clean, spotted), judged(grader, spotted)
+    assert both == judged(grader, spotted, clean)
+    assert (both.grade, both.defect_pct) == ("second", pytest.approx(one.defect_pct / 2))
+    assert judged(grader, spotted, spotted).defect_mm2 == pytest.approx(2 * one.defect_mm2)
+    assert judged(grader, *[spotted] * 6).defect_mm2 == pytest.approx(2 * one.defect_mm2)
+
+
+def test_the_equator_comes_from_the_end_view_and_the_height_from_the_side(grader):
+    end_on, from_the_side = Fruit(70, pole=(0, 0.1)), Fruit(78, aspect=70 / 78, pole=(0.7, 0))
+    verdict = judged(grader, from_the_side, end_on)
+    assert (verdict.diameter_mm, verdict.height_mm) == pytest.approx((70, 78), abs=0.5)
+
+
+def test_weight_and_size_class_follow_from_the_outline(grader):
+    verdict = judged(grader, Fruit(70), density_g_cm3=1.0)
+    assert verdict.weight_g == pytest.approx(np.pi / 6 * 7**3, rel=0.015)
+    assert verdict.size_class == "medium"
+
+
+@pytest.mark.parametrize(
+    ("defect_pct", "grade", "doubt"), [(0, "premium", "cut"), (25, "reject", None)]
+)
+def test_a_cut_fruit_is_graded_but_only_a_reject_is_trusted(grader, defect_pct, grade, doubt):
+    verdict = judged(grader, (marked(defect_pct), 0, 30))
+    assert (verdict.status, verdict.grade, verdict.doubt) == ("graded", grade, doubt)
+    assert verdict.diameter_mm is verdict.weight_g is verdict.size_class is None
+
+
+def test_low_confidence_changes_only_the_doubt_and_the_reason(grader):
+    sure, unsure = judged(grader, marked(2)), judged(grader, marked(2), min_confidence=1)
+    assert (unsure.doubt, sure.doubt) == ("low_confidence", None)
+    assert replace(unsure, doubt=None, reason=sure.reason) == sure
+
+
+def test_an_object_that_is_no_apple_is_unfamiliar(grader):
+    leaf, glove = Fruit(90, (60, 130, 40), aspect=0.35), Fruit(80, (170, 70, 190))
+    assert judged(grader, leaf).doubt == "unfamiliar"
+    anything_is_skin = Grader(
+        load_recipe("apple").model_copy(update={"segmentation": Segmentation()})
+    )
+    assert anything_is_skin.grade(photo(glove), "BGR8").doubt == "unfamiliar"
+
+
+def test_a_fruit_that_no_grade_allows_is_rechecked(grader):
+    grades = limits() | {"reject": Limits(max_defect_pct=15)}
+    assert judged(grader, marked(30), grades=grades).doubt == "out_of_limits"
+
+
+def test_a_view_measured_by_another_recipe_is_not_graded(grader):
+    assert judged(grader, marked(0), segmentation=Segmentation()).status == "wrong_recipe"
+
+
+@pytest.mark.parametrize(
+    ("fruit", "grade", "says"),
+    [
+        (Fruit(70), "extra", "the forest finds it extra"),
+        (Fruit(70, spots=(Spot(0, 0, 9),)), "class-1", "extra allows 20 mm²"),
+        (Fruit(70, spots=(Spot(0, 0, 13),)), "class-2", "class-1 allows 100 mm²"),
+        (Fruit(59), "extra", "extra"),  # under 60 mm, but over 90 g
+        (Fruit(55), "reject", "class-2 needs 60 mm; weight is"),
+    ],
+)
+def test_the_unece_recipe_works_in_square_millimetres_and_grams(fruit, grade, says):
+    verdict = Grader.load("apple-unece", SMALL.mm_per_px).grade(photo(fruit), "BGR8")
+    assert verdict.grade == grade
+    assert says in verdict.reason
+
+
+def test_without_a_scale_millimetre_fields_are_empty_and_the_reason_says_so():
+    verdict = Grader.load("apple-unece").grade(photo(Fruit(55)), "BGR8")
+    assert verdict.diameter_mm is verdict.defect_mm2 is verdict.weight_g is None
+    assert "limits in mm and g not applied" in verdict.reason
+
+
+@pytest.mark.parametrize("mm_per_px", [0, -1, float("nan"), 58])
+def test_an_impossible_scale_is_refused(mm_per_px):
+    with pytest.raises(InputError, match="mm per pixel"):
+        Grader.load("apple", mm_per_px)

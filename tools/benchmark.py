@@ -1,0 +1,101 @@
+"""Time the frame path against hand-written OpenCV, on one thread.
+
+    python -m tools.benchmark [PHOTO_FOLDER]
+
+Without a folder, the frames show rendered apples.
+"""
+
+import argparse
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from station import Grader
+from station.cli.shared import table
+from station.grading.verdict import GRADED
+from station.sim.folder import Folder
+from station.sim.fruit import grow
+from station.sim.render import Scene, expose, render
+from station.vision.compiled import Array
+from tools import baseline
+
+FRAMES = 24
+_STEM_MM = 12
+_SPOT_MM = 1.5
+
+
+def frames_of(folder: Path | None) -> list[Array]:
+    rng = np.random.default_rng(0)
+    if folder:
+        return [baseline.sensor_frame(folder / s.name, rng) for s in Folder(folder).shots[:FRAMES]]
+    fruit = [grow("apple", (0, 0, 2, 8)[i % 4], rng) for i in range(FRAMES)]
+    return [expose(render(Scene(), one), "BayerRG8", i) for i, one in enumerate(fruit)]
+
+
+def graded(grader: Grader, pixel_format: str, frame: Array) -> None:
+    verdict = grader.grade(frame, pixel_format)
+    if verdict.status != GRADED:
+        raise SystemExit(f"A frame came back {verdict.status}, and an early exit is not a timing.")
+
+
+def against_baselines(grader: Grader, frames: list[Array]) -> str:
+    pipelines: dict[str, Callable[[Array], object]] = {
+        "textbook": baseline.textbook,
+        "opencv": baseline.opencv,
+        "opencv_reduced": baseline.opencv_reduced,
+        "opencv_strided": baseline.opencv_strided,
+        "station": partial(graded, grader, "BayerRG8"),
+    }
+    times = baseline.median_ms(pipelines, frames * 2)
+    rows = [(name, f"{ms:.2f}", f"{ms / times['station']:.2f}x") for name, ms in times.items()]
+    return table(("5 MP BayerRG8, taking turns", "ms", "over station"), rows)
+
+
+def reference_diameter_mm(raw: Array) -> float:
+    """The enclosing circle of the full-resolution mask, with the stem opened off it.
+
+    Otsu's threshold is taken on the logarithm. On plain brightness it drops the shaded rim.
+    """
+    image = cv2.medianBlur(cv2.cvtColor(raw, cv2.COLOR_BayerRGGB2BGR), 3)
+    logarithm = (np.log1p(image.max(axis=2) / 16, dtype=np.float32) * 88).astype(np.uint8)
+    mask, _ = baseline.outline(logarithm)
+    radius = _STEM_MM / 2 / baseline.MM_PER_PX
+    cv2.drawContours(mask, [baseline.outline(mask)[1]], 0, (255,), cv2.FILLED)
+    core = cv2.distanceTransform(mask, cv2.DIST_L2, cv2.DIST_MASK_PRECISE) > radius
+    _, contour = baseline.outline(core.astype(np.uint8) * 255)
+    return 2 * (cv2.minEnclosingCircle(contour)[1] + radius + 0.5) * baseline.MM_PER_PX
+
+
+def fidelity(grader: Grader, frames: list[Array]) -> tuple[Array, int]:
+    """Each diameter's error in mm, and in how many frames a small black spot is found."""
+    errors, found = [], 0
+    for frame in frames:
+        clean = grader.grade(frame, "BayerRG8")
+        errors.append((clean.diameter_mm or np.nan) - reference_diameter_mm(frame))
+        moments = cv2.moments(baseline.outline(np.ascontiguousarray(frame[::2, ::2]))[1])
+        x, y = (round(2 * moments[m] / moments["m00"]) for m in ("m10", "m01"))
+        radius = round(_SPOT_MM / 2 / baseline.MM_PER_PX)
+        spotted = cv2.circle(frame.copy(), (x + 150, y + 380), radius, (8,), cv2.FILLED)
+        added = (grader.grade(spotted, "BayerRG8").defect_mm2 or 0) - (clean.defect_mm2 or 0)
+        found += added > np.pi * _SPOT_MM**2 / 8
+    return np.array(errors), found
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, nargs="?")
+    arguments = parser.parse_args()
+    grader, frames = Grader.load("apple", mm_per_px=baseline.MM_PER_PX), frames_of(arguments.folder)
+    print(against_baselines(grader, frames))
+    errors, found = fidelity(grader, frames)
+    print(
+        f"\nDiameter against the full-resolution reference: {np.abs(errors).max():.2f} mm at most."
+    )
+    print(f"A black spot of {_SPOT_MM} mm is found in {found} of {len(frames)} frames.")
+
+
+if __name__ == "__main__":
+    main()
