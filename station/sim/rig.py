@@ -96,7 +96,7 @@ class Rig:
             counted_mm = (self.board.encoder_counts + counts) * self._config.belt.mm_per_count
             target_mm = min(target_mm, belt.position_mm + counted_mm - self._encoder_mm)
         travel_mm = target_mm + _NUDGE * (1 + target_mm / 1e7) - belt.position_mm
-        moving_s = self.now_s + travel_mm / belt.speed_mm_s if belt.speed_mm_s else math.inf
+        moving_s = self.now_s + travel_mm / belt.speed_mm_s if belt.speed_mm_s > 0 else math.inf
         return max(min(self.timers.next, board_s, moving_s), self.now_s)
 
     def advance(self, until_s: float) -> None:

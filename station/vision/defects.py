@@ -210,4 +210,4 @@ def _with_fine_area(patch: Patch, labels: Array, crop: Crop) -> Patch:
 def _closed(mask: Bytes, crop: Crop) -> Bytes:
     """A large defect takes in its glints and the rim beside it, where the skin is not judged."""
     grown = reshape(mask, 0, 2)
-    return reshape(grown | (crop.skin ^ 1), 2, 0) & grown & crop.fruit
+    return reshape(grown | (crop.skin == 0), 2, 0) & grown & crop.fruit

@@ -124,14 +124,14 @@ def _whole_fruit(body: Array, blobs: list[Array], contrast: Contrast, grid: Grid
     # A thin rim of colour around mould would go as a stem, but it encloses far more than one.
     enclosed = map(cv2.convexHull, rims)
     candidates += [rim for rim in enclosed if cv2.contourArea(rim) > 1.25 * hull_area]
-    best = min(candidates, key=irregularity)
+    best: Array = min(candidates, key=irregularity)
     if irregularity(best) < min(0.8 * misfit, 0.015):
         # Mould and shadow may come together. Where most of a round rim is known, it parts them.
         if 0.85 * math.pi * radius**2 < hull_area < 0.9 * cv2.contourArea(best):
             offsets = best - np.array([x, y])
             beyond = np.maximum(np.linalg.norm(offsets, axis=2, keepdims=True) / radius, 1)
-            return cv2.convexHull(np.round(offsets / beyond + (x, y)).astype(np.int32))
-        return np.asarray(best)
+            best = cv2.convexHull(np.round(offsets / beyond + (x, y)).astype(np.int32))
+        return best
     if widened is not None and cv2.contourArea(widened) > 2 * area:  # too much for a shadow
         body, hull = widened, cv2.convexHull(widened)
     # A bite out of a round fruit is mould at its rim; a banana's curve is not.

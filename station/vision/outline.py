@@ -8,6 +8,9 @@ from station.vision.locate import Located
 
 POINTS = 96
 _PROBES = 32  # along each normal
+# An enclosing circle rests on the outermost points, so noise would enlarge it. This filter, by
+# Savitzky and Golay, takes noise out without shrinking a curve.
+_SMOOTHING = np.array([-21, 14, 39, 54, 59, 54, 39, 14, -21]) / 231
 _INWARD, _OUTWARD = 1.4, 2.2  # the search, in overview pixels from the rough outline
 
 
@@ -113,9 +116,15 @@ def _snap(samples: Array, cell: Cell, points: Floats, step_px: float, full_scale
             beyond += 1
 
     for i in range(POINTS):
-        offset = _without_spike(offsets, i, 0.25 * step_px)
-        points[i, 0] = min(max(rough[i, 0] + offset * normals[i, 0], 0), width)
-        points[i, 1] = min(max(rough[i, 1] + offset * normals[i, 1], 0), height)
+        offset = _without_spike(offsets, i, 0.5 * step_px)
+        for axis in range(2):
+            rough[i, axis] += offset * normals[i, axis]
+    for i in range(POINTS):
+        for axis, limit in enumerate((width, height)):
+            smoothed = 0.0
+            for k, weight in enumerate(_SMOOTHING):
+                smoothed += weight * rough[(i + k - len(_SMOOTHING) // 2) % POINTS, axis]
+            points[i, axis] = min(max(smoothed, 0), limit)
     return beyond
 
 

@@ -13,7 +13,8 @@ from station.sim.pictures import raw_png
 from station.sim.render import expose, render
 from tests.support import SMALL, marked, photo, replayed, save, station
 
-COLUMNS = "file fruit_id status model_grade confidence grade size_class outlet diameter_mm weight_g roundness defect_pct defect_mm2 reason"
+COLUMNS = "file fruit_id status model_grade confidence grade size_class outlet"
+COLUMNS += " diameter_mm weight_g roundness defect_pct defect_mm2 reason"
 
 
 @pytest.fixture

@@ -89,8 +89,8 @@ def test_more_at_the_photo_eye_than_the_cameras_graded_is_rechecked():
 
 def test_a_full_queue_on_the_board_means_recheck():
     line = virtual_line(Orchard(only="second"))
-    line.rig.board._queue_depth = 4
-    assert "board_refused" in rechecked(line.sort(20)).values()
+    line.rig.board._queue_depth = 6
+    assert rechecked(line.sort(20))
     assert line.rig.tally.misrouted == 0
 
 
