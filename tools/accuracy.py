@@ -15,7 +15,6 @@ import numpy as np
 
 from station import Grader
 from station.config.recipe import load_recipe
-from station.files import write_whole
 from station.grading.model import Strangeness, calibrated
 from station.grading.verdict import GRADED, Doubt, Verdict
 from station.learn import doubt, fitting
@@ -23,7 +22,7 @@ from station.learn.dataset import Dataset, exposed
 from station.learn.train import FOLDS, Lesson, Prepared, evaluate, prepare
 from station.sim.folder import Folder
 from station.sim.groups import read_groups
-from station.sim.pictures import Picture, read_picture
+from station.sim.pictures import Picture, read_picture, write_png
 from station.vision.compiled import Array
 from station.vision.drawing import DEFECT, annotated, label_image
 from station.vision.features import Feature
@@ -257,7 +256,7 @@ def draw_outlines(data: Path, out: Path) -> None:
         tiles = [cv2.resize(annotated(measurer.inspect(f), f), (180, 180)) for f in frames]
         tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % 10)
         sheet = np.vstack([np.hstack(tiles[i : i + 10]) for i in range(0, len(tiles), 10)])
-        write_whole(out / f"{name}.png", cv2.imencode(".png", sheet)[1].tobytes())
+        write_png(out / f"{name}.png", sheet)
 
 
 def _strange(data: Dataset, features: list[Feature], vectors: Array) -> Array:

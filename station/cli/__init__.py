@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from station.cli import ctl, demo, replay, run, train
+from station.cli import calibrate, cameras, check, ctl, demo, jog, replay, run, train
 from station.errors import InputError, StationError
 
 app = typer.Typer(
@@ -15,7 +15,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (run.run, ctl.ctl, demo.demo, replay.replay, train.train):
+for command in (
+    run.run,
+    ctl.ctl,
+    demo.demo,
+    replay.replay,
+    train.train,
+    calibrate.calibrate,
+    cameras.cameras,
+    check.check,
+    jog.jog,
+):
     app.command()(command)
 
 

@@ -40,6 +40,10 @@ def note(text: str) -> None:
     typer.echo(text, err=True)
 
 
+def wait_for_enter(instruction: str) -> None:
+    typer.prompt(f"{instruction}, then press Enter", default="", show_default=False, err=True)
+
+
 def progress(items: Iterable[Any], total: int, description: str) -> Iterable[Any]:
     from rich.console import Console
     from rich.progress import track

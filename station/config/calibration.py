@@ -49,8 +49,8 @@ class WeightFit(Section):
 
 class Calibration(Section):
     format: int = Field(1, ge=1, le=1)
-    mm_per_px: float = Field(
-        ge=MIN_MM_PER_PX, le=MAX_MM_PER_PX, description="the scale where the square lay"
+    mm_per_px: float | None = Field(
+        None, ge=MIN_MM_PER_PX, le=MAX_MM_PER_PX, description="the scale where the square lay"
     )
     camera_height_mm: float | None = Field(
         None, ge=10, le=10_000, description="from the lens to the belt, where the square then lay"
@@ -63,6 +63,13 @@ class Calibration(Section):
     lens: Lens | None = None
     light: Light | None = None
     weight: WeightFit | None = None
+
+    def scale(self) -> float:
+        if self.mm_per_px is None:
+            raise InputError(
+                "The calibration has no scale yet. Run `station calibrate --square-mm`."
+            )
+        return self.mm_per_px
 
     def check_camera(self, serial: str | None) -> None:
         if serial and self.camera_serial not in (None, serial):

@@ -144,6 +144,11 @@ class LineConfig(Section):
         stroke_mm = self.belt.fastest_mm_s * self.transfer.lag_ms / 1000 if self.transfer else 0
         return self.belt.tolerance_mm + stroke_mm / 2 + self.belt.mm_per_count
 
+    @property
+    def placing_mm(self) -> float:
+        """How well a free-running frame must place a fruit: to aim by, or just to know which."""
+        return self.belt.max_fruit_mm / 6 if self.photo_eye else self.belt.tolerance_mm
+
     def _check_outputs(self) -> None:
         users: dict[int, str] = {}
         outputs: list[tuple[Key, int | None]] = [
@@ -172,6 +177,14 @@ class LineConfig(Section):
             if not triggered and (self.transfer or not station.calibration):
                 problem = "is free, which needs a calibration and no transfer push, to track fruit."
                 raise SettingError((*key, "camera", "trigger"), problem)
+            least_ms, most_ms = station.camera.delay_ms
+            unsure_mm = self.belt.fastest_mm_s * (most_ms - least_ms) / 2000
+            if not triggered and unsure_mm > (allowed_mm := self.placing_mm):
+                raise SettingError(
+                    (*key, "camera", "delay_ms"),
+                    f"leaves a fruit's place unsure by {unsure_mm:.0f} mm, and {allowed_mm:g} is "
+                    "allowed. Narrow it, or with no photo-eye raise belt.tolerance_mm.",
+                )
             if self.photo_eye and station.offset_mm <= self.belt.max_fruit_mm / 2:
                 raise SettingError(
                     (*key, "offset_mm"),

@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
+from station.config.camera import CameraConfig
 from station.errors import StationError
 from station.line.clocks import Window
 from station.vision.compiled import Array
@@ -23,9 +24,37 @@ class Capture:
     delivered_s: float
 
 
+@dataclass(frozen=True, slots=True)
+class Attached:
+    """A camera that could be opened."""
+
+    serial: str
+    model: str
+    config: CameraConfig
+
+
+class Arrivals:
+    """When a frame was exposed, judged by the host's clock alone.
+
+    Cameras stamp frames in nanoseconds, in ticks or not at all, and their frame ids can hide a
+    lost trigger. But a frame surely arrived after its queue was last seen empty.
+    """
+
+    def __init__(self, delay_ms: tuple[float, float], now_s: float) -> None:
+        self._least_s, self._most_s = delay_ms[0] / 1000, delay_ms[1] / 1000
+        self.empty_s = now_s
+
+    def exposed_s(self, fetched_s: float) -> Window:
+        return self.empty_s - self._most_s, fetched_s - self._least_s
+
+
 class Camera(Protocol):
     @property
     def serial(self) -> str | None: ...
+
+    @property
+    def incomplete(self) -> int:
+        """How many frames have been discarded because they arrived in part."""
 
     def capture(self, timeout_s: float) -> AbstractContextManager[Capture | None]:
         """The next frame, or None if there is none in time."""

@@ -1,8 +1,53 @@
-"""From a camera's config to an open camera."""
+"""From a camera's config to an open camera, and a trial of it."""
+
+import contextlib
+import time
+from dataclasses import dataclass, replace
 
 from station.config.camera import CameraConfig
-from station.hardware.camera import Camera, CameraError
+from station.errors import InputError
+from station.hardware.camera import Camera, CameraError, Capture
+from station.hardware.uvc import UvcCamera
+
+_FRAME_WAIT_S = 2.0
 
 
 def open_camera(config: CameraConfig) -> Camera:
-    raise CameraError(f"There is no {config.driver} driver.")
+    if config.driver == "uvc":
+        return UvcCamera(config)
+    if config.driver == "genicam":
+        from station.hardware.genicam import GenicamCamera  # its libraries exist only for Linux
+
+        return GenicamCamera(config)
+    raise InputError("A simulated camera exists only while `station run` does.")
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    last: Capture
+    """With pixels of its own."""
+    frames: int
+    incomplete: int
+    per_s: float
+
+
+def try_camera(config: CameraConfig, frames: int = 1) -> Trial:
+    """Take some frames with the camera's settings, but running free."""
+    taken, last, start_s = 0, None, 0.0
+    with contextlib.closing(open_camera(config.model_copy(update={"trigger": "free"}))) as camera:
+        deadline_s = time.monotonic() + _FRAME_WAIT_S
+        while taken < frames and time.monotonic() < deadline_s:
+            with camera.capture(0.1) as capture:
+                if capture:
+                    taken, last = taken + 1, replace(capture, pixels=capture.pixels.copy())
+                    start_s, deadline_s = (
+                        start_s or last.delivered_s,
+                        time.monotonic() + _FRAME_WAIT_S,
+                    )
+        if last is None:
+            raise CameraError(
+                f"Camera {config.serial or config.device} opens, but sends no whole frame. "
+                "Check its cable, and for GigE the packet size and the firewall."
+            )
+        per_s = (taken - 1) / max(last.delivered_s - start_s, 1e-9)
+        return Trial(last, taken, camera.incomplete, per_s)

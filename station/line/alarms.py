@@ -58,6 +58,21 @@ class Kind(Enum):
         "The motor board restarted",
         "If it happens again, check its power supply and the motors' flyback diodes.",
     )
+    LIGHT_DRIFT = (
+        Effect.WARNS,
+        "The light has drifted",
+        "Check the lamps, their covers and for daylight. Reset to accept the present light.",
+    )
+    LENS_DIRTY = (
+        Effect.WARNS,
+        "The same mark shows on every fruit",
+        "Wipe the lens, and the window in front of it.",
+    )
+    LENS_BLOCKED = (
+        Effect.WARNS,
+        "The camera sees no fruit",
+        "Check for a leaf or a cap on the lens, that the lamps are on, and the station's offset.",
+    )
     OVERLOAD = (
         Effect.WARNS,
         "Fruit arrive faster than they can be measured, and the excess goes to recheck",

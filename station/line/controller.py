@@ -9,6 +9,7 @@ from station.errors import StationError
 from station.grading.verdict import Doubt
 from station.line.alarms import Alarms, Effect, Kind
 from station.line.clocks import BoardClock, Odometer
+from station.line.following import Follower
 from station.line.fruit import Record, Sighting
 from station.line.geometry import least_pitch_mm
 from station.line.matching import Matcher
@@ -66,6 +67,8 @@ class Controller:
 
         least_gap_s = least_pitch_mm(config) / config.belt.fastest_mm_s
         self._matchers = [Matcher(least_gap_s) for _ in config.stations]
+        free = [i for i, station in enumerate(config.stations) if station.camera.trigger == "free"]
+        self._followers = {i: Follower(i, config, self.tracker, self.odometer) for i in free}
         self._stations = {s.trigger_output: i for i, s in enumerate(config.stations)}
         self._awaited = {"board", *map(station_name, range(len(config.stations)))}
         self._clock, self._watch = BoardClock(), BeltWatch(config.belt, self.odometer)
@@ -129,7 +132,10 @@ class Controller:
         self.alarms.sound(Kind.CAMERA_LOST, station_name(station), detail)
 
     def sighted(self, sighting: Sighting) -> None:
-        self._matchers[sighting.station].offer(sighting)
+        if sighting.traffic is None:
+            self._matchers[sighting.station].offer(sighting)
+        elif self._armed:
+            self._followers[sighting.station].offer(sighting)
         self._match()
 
     def program_at(self, station: int) -> Program:
@@ -218,6 +224,8 @@ class Controller:
             self._purge = _Purge.NEEDED if self.config.transfer else _Purge.DONE
             self._watch = BeltWatch(self.config.belt, self.odometer)
             self.tracker.void()
+            for follower in self._followers.values():
+                follower.restart()
             if status.flags & Flags.EYE_BLOCKED:
                 self.tracker.obstruct(
                     -math.inf, self.odometer.position_mm + self.config.belt.max_fruit_mm
@@ -263,6 +271,8 @@ class Controller:
         for matcher in self._matchers:
             for fruit, sighting in matcher.matches(reported_to_s):
                 self.tracker.see(fruit, sighting)
+        for follower in self._followers.values() if self._armed else ():
+            follower.advance(self._clock)
 
     def _finished(self, record: Record) -> None:
         self.records.append(record)

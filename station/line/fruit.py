@@ -8,6 +8,7 @@ from station.config.recipe import RECHECK
 from station.grading.verdict import Doubt, Verdict
 from station.line.clocks import Window
 from station.line.routing import Program
+from station.vision.traffic import Traffic
 from station.vision.view import View
 
 _LINE_REASONS = {
@@ -32,6 +33,8 @@ class Sighting:
     views: tuple[View, ...]
     """One, except in a replay that gives a station several photographs of a fruit."""
     frame_id: int = 0
+    traffic: Traffic | None = None
+    """Where everything in view lies along the belt. Only a free-running camera says."""
 
 
 @dataclass(slots=True)

@@ -1,6 +1,7 @@
 """The controller's hold on a camera process, which it restarts when it dies or freezes."""
 
 import contextlib
+import math
 import multiprocessing
 import time
 from dataclasses import replace
@@ -10,7 +11,7 @@ from multiprocessing.process import BaseProcess
 from station.line.alarms import Kind
 from station.line.controller import Controller, station_name
 from station.line.fruit import Sighting
-from station.service.camera_worker import Job, SoftwareTrigger, work
+from station.service.camera_worker import AcceptLight, Health, Job, SoftwareTrigger, work
 from station.vision.measure import Measurer
 
 _FIRST_WORD_S = 180.0  # the first start of all compiles the kernels
@@ -25,13 +26,18 @@ class CameraProcess:
         self._job, self._controller = job, controller
         self._process: BaseProcess | None = None
         self._pipe: Connection | None = None
-        self._deadline_s = self._skipped_s = now_s
+        self._deadline_s, self._skipped_s = now_s, -math.inf
         self._first_word_s = _FIRST_WORD_S
-        self.skipped = 0
+        self.frame_px: tuple[int, int] | None = None
+        self.skipped = self.incomplete = 0
 
     @property
     def pid(self) -> int | None:
         return self._process.pid if self._process else None
+
+    @property
+    def belt_level(self) -> float | None:
+        return self._job.belt_level
 
     def fileno(self) -> int | None:
         return self._pipe.fileno() if self._pipe else None
@@ -45,7 +51,7 @@ class CameraProcess:
         except (EOFError, ConnectionError):
             self._restart_soon("its process ended", now_s)
             return
-        station, alarms = self._job.station, self._controller.alarms
+        station = self._job.station
         self._deadline_s, self._first_word_s = now_s + _SILENCE_S, _OPENING_S
         if isinstance(message, Sighting):
             self._controller.sighted(message)
@@ -54,11 +60,25 @@ class CameraProcess:
             self._controller.camera_lost(station, message.problem)
         else:
             self._controller.camera_ready(station)
-            if message.skipped:
-                self.skipped, self._skipped_s = self.skipped + message.skipped, now_s
-                alarms.sound(Kind.OVERLOAD, station_name(station))
-            elif now_s - self._skipped_s > _OVERLOAD_CLEARS_S:
-                alarms.clear(Kind.OVERLOAD, station_name(station))
+            self._note(message, now_s)
+
+    def _note(self, health: Health, now_s: float) -> None:
+        if health.skipped:
+            self.skipped, self._skipped_s = self.skipped + health.skipped, now_s
+        self.incomplete, self.frame_px, lens = health.incomplete, health.frame_px, health.lens
+        self._job = replace(self._job, belt_level=lens.usual_level or self._job.belt_level)
+        drift = f"the belt is {abs(lens.drift):.0%} {'brighter' if lens.drift > 0 else 'darker'}"
+        alarms, source = self._controller.alarms, station_name(self._job.station)
+        for kind, present, detail in (
+            (Kind.OVERLOAD, now_s - self._skipped_s < _OVERLOAD_CLEARS_S, ""),
+            (Kind.LIGHT_DRIFT, bool(lens.drift), drift),
+            (Kind.LENS_DIRTY, lens.dirty, ""),
+            (Kind.LENS_BLOCKED, lens.blocked, ""),
+        ):
+            if present:
+                alarms.sound(kind, source, detail)
+            else:
+                alarms.clear(kind, source)
 
     def supervise(self, now_s: float) -> None:
         if now_s < self._deadline_s:
@@ -72,6 +92,9 @@ class CameraProcess:
         if measurer.version != self._job.measurer.version:
             self._job = replace(self._job, measurer=measurer)
             self._order(measurer)
+
+    def accept_light(self) -> None:
+        self._order(AcceptLight())
 
     def trigger(self) -> None:
         self._order(SoftwareTrigger())

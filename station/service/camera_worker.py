@@ -5,15 +5,18 @@ import gc
 import signal
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 
+from station.config.camera import CameraConfig
 from station.errors import StationError
 from station.hardware.camera import Camera, Capture
 from station.line.fruit import Sighting
 from station.sim.warm_up import warm_up
 from station.vision.frame import Frame
+from station.vision.lens_watch import LensWatch, Symptoms
 from station.vision.measure import Measurer
+from station.vision.traffic import see_traffic
 
 BEAT_S = 0.2
 _REOPEN_S = 0.5
@@ -24,11 +27,11 @@ class Job:
     station: int
     open_camera: Callable[[], Camera]
     measurer: Measurer
-    pixel_format: str
+    camera: CameraConfig
     stale_s: float
     """A frame that has waited this long is too late to be worth measuring."""
-    poll_s: float
-    """How long to wait for a frame before looking for orders."""
+    belt_level: float | None
+    """How bright the belt was when the light was last accepted."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,20 +40,30 @@ class Health:
 
     problem: str | None
     skipped: int = 0
+    incomplete: int = 0
+    frame_px: tuple[int, int] | None = None
+    lens: Symptoms = field(default_factory=Symptoms)
 
 
 class SoftwareTrigger:
     """An order to expose a frame now."""
 
 
+class AcceptLight:
+    """An order to take the present light as the usual one."""
+
+
 class Worker:
     def __init__(self, job: Job, pipe: Connection) -> None:
         self._job, self._pipe, self._measurer = job, pipe, job.measurer
         self._skipped = self._frames = 0
+        self._frame_px: tuple[int, int] | None = None
+        self._free = job.camera.trigger == "free"
+        self._lens = LensWatch(job.belt_level, triggered=not self._free)
 
     def run(self) -> None:
         """Work until the controller closes the pipe."""
-        warm_up(self._measurer, self._job.pixel_format)
+        warm_up(self._job.camera.pixel_format or "BayerRG8")
         gc.freeze()
         with contextlib.suppress(EOFError, ConnectionError):
             while True:
@@ -65,13 +78,21 @@ class Worker:
         _leave_signals_to_the_service()  # a driver may have put its own handler in
         if optics := self._measurer.optics:
             optics.calibration.check_camera(camera.serial)
-        beat_s = 0.0
+        beat_s, poll_s = 0.0, 0.001 if self._job.camera.trigger == "software" else BEAT_S / 2
         while True:
             if time.monotonic() - beat_s >= BEAT_S:
                 beat_s = time.monotonic()
-                self._pipe.send(Health(None, self._skipped))
+                self._pipe.send(
+                    Health(
+                        None,
+                        self._skipped,
+                        camera.incomplete,
+                        self._frame_px,
+                        self._lens.symptoms(),
+                    )
+                )
                 self._skipped = 0
-            with camera.capture(self._job.poll_s) as capture:
+            with camera.capture(poll_s) as capture:
                 self._take_orders(camera)
                 if capture:
                     self._measure(capture)
@@ -81,6 +102,8 @@ class Worker:
             order = self._pipe.recv()
             if isinstance(order, Measurer):
                 self._measurer = order
+            elif isinstance(order, AcceptLight):
+                self._lens.accept_light()
             else:
                 camera.trigger()
 
@@ -88,10 +111,15 @@ class Worker:
         if time.monotonic() - capture.exposed_s[1] > self._job.stale_s:
             self._skipped += 1
             return
-        inspection = self._measurer.inspect(Frame.of(capture.pixels, capture.pixel_format))
-        self._frames += 1
-        when = capture.exposed_s, capture.delivered_s
-        self._pipe.send(Sighting(self._job.station, *when, (inspection.view,), self._frames))
+        frame, optics = Frame.of(capture.pixels, capture.pixel_format), self._measurer.optics
+        inspection = self._measurer.inspect(frame)
+        traffic = None
+        if self._free and optics:
+            traffic = see_traffic(inspection, frame, optics, self._job.camera.travel)
+        self._frames, self._frame_px = self._frames + 1, (frame.width_px, frame.height_px)
+        when, views = (capture.exposed_s, capture.delivered_s), (inspection.view,)
+        self._pipe.send(Sighting(self._job.station, *when, views, self._frames, traffic))
+        self._lens.observe(inspection, frame)
 
 
 def work(job: Job, pipe: Connection) -> None:

@@ -19,7 +19,7 @@ from station.config.recipe import load_recipe
 from station.errors import InputError, StationError
 from station.grading.judge import Judge
 from station.line.alarms import Alarm, Effect, Kind
-from station.line.controller import State
+from station.line.controller import State, station_name
 from station.line.fruit import Record
 from station.line.routing import Program
 from station.service.control import ControlServer, Json
@@ -100,6 +100,10 @@ class Service:
             return False
         self._chores_s = time.monotonic() + _CHORES_S
         notify("WATCHDOG=1")
+        cameras = enumerate(self._loop.cameras)
+        levels = {station_name(i): c.belt_level for i, c in cameras if c.belt_level}
+        if levels != self._resume.belt_levels:
+            self._remember(belt_levels=levels)
         if (state := self._controller.state) != self._state:
             self._state = state
             log.info("state", state=state.value)
@@ -167,6 +171,13 @@ class Service:
             active = self._controller.alarms.active
             self._remember(latched=tuple(a.code for a in active if a.kind.effect == Effect.LATCHES))
 
+    def _reset(self) -> None:
+        drifted = {a.source for a in self._controller.alarms.active if a.kind == Kind.LIGHT_DRIFT}
+        for i, camera in enumerate(self._loop.cameras):
+            if station_name(i) in drifted:
+                camera.accept_light()
+        self._controller.reset()
+
     def _remember(self, **changes: object) -> None:
         self._resume = self._resume.model_copy(update=changes)
         self._disk.submit(self._save, self._resume.save)
@@ -183,7 +194,7 @@ class Service:
         command, controller = request.get("command"), self._controller
         if command != "status" and self._ending:
             raise StationError("The service is winding down. Try again when it has restarted.")
-        actions = {"start": controller.start, "stop": controller.stop, "reset": controller.reset}
+        actions = {"start": controller.start, "stop": controller.stop, "reset": self._reset}
         if command == "recipe":
             self._change_recipe(str(request.get("recipe")))
         elif isinstance(command, str) and command in actions:
@@ -207,7 +218,7 @@ class Service:
         def switch() -> None:
             self._measurers[program.judge] = measurers
             self._controller.tracker.program = program
-            self._remember(recipe=recipe)
+            self._remember(recipe=recipe, configured_recipe=self._setup.config.recipe)
             tell_rig()
 
         with self._one_at_a_time:

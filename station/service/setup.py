@@ -40,9 +40,7 @@ class Setup:
 
 def load_setup(config: LineConfig) -> Setup:
     resume = Resume.load(config.state_dir)
-    if resume.configured_recipe != config.recipe:
-        resume = resume.model_copy(update={"configured_recipe": config.recipe, "recipe": None})
-    program = Program(Judge(load_recipe(resume.recipe or config.recipe)), assignments_of(config))
+    program = Program(Judge(load_recipe(resume.recipe_for(config.recipe))), assignments_of(config))
     calibrations = tuple(load_calibration(station, config) for station in config.stations)
     setup = Setup(config, calibrations, program, resume)
     setup.measurers(program)

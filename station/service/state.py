@@ -20,11 +20,15 @@ class Resume(Section):
     """The config's recipe at the time. Once that is edited, it outranks `recipe`."""
     recipe: str | None = None
     latched: tuple[str, ...] = ()
+    belt_levels: dict[str, float] = Field({}, description="the usual light at each station")
 
     @classmethod
     def load(cls, state_dir: Path) -> "Resume":
         path = state_dir / _STATE_FILE
         return document.read(path, cls) if path.exists() else cls()
+
+    def recipe_for(self, configured: str) -> str:
+        return self.recipe if self.recipe and configured == self.configured_recipe else configured
 
     def save(self, state_dir: Path) -> None:
         document.write(state_dir / _STATE_FILE, self)

@@ -24,7 +24,15 @@ def status_of(loop: Loop) -> Json:
         "latency_p50_ms": loop.latency.percentile_ms(50),
         "latency_p99_ms": loop.latency.percentile_ms(99),
         "damaged_packets": loop.board.link.damaged_packets,
-        "cameras": [{"pid": c.pid, "skipped_frames": c.skipped} for c in loop.cameras],
+        "cameras": [
+            {
+                "pid": c.pid,
+                "frame_px": c.frame_px,
+                "skipped_frames": c.skipped,
+                "incomplete_frames": c.incomplete,
+            }
+            for c in loop.cameras
+        ],
         "alarms": [
             {
                 "code": alarm.code,

@@ -8,10 +8,10 @@ from station.config.line import SIMULATED, LineConfig
 from station.hardware.drivers import open_camera
 from station.hardware.serial_port import SerialBoard
 from station.line.alarms import Alarm
-from station.line.controller import Controller
+from station.line.controller import Controller, station_name
 from station.line.fruit import Record
 from station.service.camera_process import CameraProcess
-from station.service.camera_worker import BEAT_S, Job
+from station.service.camera_worker import Job
 from station.service.loop import Loop
 from station.service.setup import Setup
 from station.sim.live import LiveRig
@@ -34,16 +34,16 @@ def wire(
             if rig and camera.driver == SIMULATED
             else partial(open_camera, camera),
             measurer=measurer,
-            pixel_format=camera.pixel_format or "BayerRG8",
-            stale_s=_time_to_spare_s(config),
-            poll_s=0.001 if camera.trigger == "software" else BEAT_S / 2,
+            camera=camera,
+            stale_s=time_to_spare_s(config),
+            belt_level=setup.resume.belt_levels.get(station_name(i)),
         )
         cameras.append(CameraProcess(job, controller, time.monotonic()))
     board = SerialBoard(config, controller, rig.device if rig else None)
     return Loop(controller, board, cameras, on_record, on_alarm)
 
 
-def _time_to_spare_s(config: LineConfig) -> float:
+def time_to_spare_s(config: LineConfig) -> float:
     """How long a frame may wait and still leave time to command the first motor."""
     if config.transfer:
         return config.transfer.timeout_ms / 1000

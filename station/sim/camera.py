@@ -74,6 +74,7 @@ class SimulatedCamera:
     """Delivers frames that were prepared ahead, in place, when the rig says so."""
 
     serial = None
+    incomplete = 0
 
     def __init__(self, exposures: socket.socket, frames: list[tuple[Path, str]]) -> None:
         self._exposures = exposures

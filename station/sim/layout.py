@@ -14,7 +14,7 @@ _GRADING_S = 0.12  # from the last camera to the first paddle
 def simulated_line(
     recipe: Recipe,
     rate_per_s: float,
-    stations: int = 2,
+    cameras: int = 2,
     outlets: Mapping[str, Assignment] | None = None,
     **settings: Any,
 ) -> LineConfig:
@@ -24,7 +24,7 @@ def simulated_line(
     """
     speed_mm_s = PITCH_MM * rate_per_s
     to_ms = 1000 / speed_mm_s
-    first_mm = PITCH_MM * stations + max(PITCH_MM * 1.5, speed_mm_s * _GRADING_S)
+    first_mm = PITCH_MM * cameras + max(PITCH_MM * 1.5, speed_mm_s * _GRADING_S)
     *better, worst = recipe.grades
     names = {REJECT if recipe.reject_grade else worst: worst} | {grade: grade for grade in better}
     outlets = outlets or {name: Assignment((grade,)) for name, grade in names.items()}
@@ -37,11 +37,11 @@ def simulated_line(
         "photo_eye": {"debounce_ms": 0},
         "stations": [
             {"offset_mm": PITCH_MM * (i + 1) - 50, "trigger_output": i, "camera": camera}
-            for i in range(stations)
+            for i in range(cameras)
         ],
         "outlets": {
             name: {
-                "output": stations + i,
+                "output": cameras + i,
                 "offset_mm": first_mm + i * PITCH_MM,
                 "width_mm": 90,
                 "lag_ms": min(20 * to_ms, 2000),

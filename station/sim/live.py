@@ -16,8 +16,8 @@ from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any
 
-from station.config.line import LineConfig
-from station.errors import StationError
+from station.config.line import SIMULATED, LineConfig
+from station.errors import InputError, StationError
 from station.hardware.camera import Camera
 from station.line.routing import Program
 from station.sim.camera import EXPOSURE, SimulatedCamera
@@ -30,6 +30,10 @@ from station.vision.measure import Measurer
 class LiveRig:
     def __init__(self, config: LineConfig, program: Program, measurers: Sequence[Measurer]) -> None:
         Faults.named(config.simulation.faults)
+        if any(
+            s.camera.driver == SIMULATED and s.camera.trigger == "free" for s in config.stations
+        ):
+            raise InputError("A simulated camera cannot run free. Set its trigger to hardware.")
         self._folder = config.state_dir / "simulated-frames"
         self._folder.mkdir(exist_ok=True)
         self._stock = prepare_stock(config, self._folder).graded(program, measurers)

@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from station.errors import InputError
+from station.files import write_whole
 from station.vision.compiled import Array
 from station.vision.frame import MIN_SIDE_PX, Frame, layout_of
 from station.vision.view import Seen
@@ -82,6 +83,25 @@ def raw_png(pixels: Array) -> bytes:
     return cv2.imencode(".png", pixels.reshape(len(pixels), -1), [cv2.IMWRITE_PNG_COMPRESSION, 1])[
         1
     ].tobytes()
+
+
+def write_png(path: Path, pixels: Array) -> None:
+    write_whole(path, cv2.imencode(".png", pixels)[1].tobytes())
+
+
+def as_bgr(pixels: Array, pixel_format: str) -> Array:
+    """A camera's frame at full resolution and 8 bits, to look at or to calibrate on."""
+    if pixel_format.startswith("Mono"):
+        bits = int("".join(filter(str.isdigit, pixel_format)))
+        return cv2.cvtColor((pixels >> bits - 8).astype(np.uint8), cv2.COLOR_GRAY2BGR)
+    cell, bits = layout_of(pixel_format)
+    if cell.rows == 2:
+        # OpenCV's two-letter names are not GenICam's; its four-letter ones are unambiguous.
+        pattern = {"RG": "RGGB", "GR": "GRBG", "GB": "GBRG", "BG": "BGGR"}[pixel_format[5:7]]
+        bgr = cv2.cvtColor(pixels, getattr(cv2, f"COLOR_Bayer{pattern}2BGR"))
+    else:
+        bgr = pixels[..., [cell.blue, 1, cell.red]]
+    return np.ascontiguousarray(np.minimum(np.asarray(bgr, np.uint16) >> bits - 8, 255), np.uint8)
 
 
 def _on_white(image: Image.Image) -> Array:

@@ -9,6 +9,7 @@ from station.line.routing import Assignment, Program, assignments_of
 from station.sim.camera import in_parallel
 from station.sim.folder import Shot
 from station.sim.layout import simulated_line
+from station.sim.rig import Exposure
 from station.sim.virtual import VirtualLine
 from station.vision.view import View
 
@@ -30,12 +31,13 @@ class _Photographed:
     def earns(self, number: int) -> str:
         return RECHECK  # a replay reports where each fruit went, and keeps no score
 
-    def views(self, number: int | None, station: int) -> tuple[View, ...]:
+    def look(self, exposure: Exposure) -> tuple[tuple[View, ...], None]:
+        number, station = exposure.number, exposure.station
         if number is None:
-            return ()
+            return (), None
         while number not in self.held:
             self.held.update([next(self._measured)])
-        return tuple(view for seen_at, view in self.held[number] if seen_at == station)
+        return tuple(view for seen_at, view in self.held[number] if seen_at == station), None
 
 
 def replay(

@@ -5,13 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-import cv2
-
 from station.errors import InputError
-from station.files import replacing, write_whole
+from station.files import replacing
 from station.line.fruit import Record
 from station.sim.camera import FolderCamera
 from station.sim.folder import Shot
+from station.sim.pictures import write_png
 from station.spreadsheet import row_writer
 from station.vision.drawing import annotated, label_image
 from station.vision.view import View
@@ -45,8 +44,7 @@ class Illustrator:
         inspection, picture = self.camera.inspect(shot)
         for folder, draw in ((self.masks, label_image), (self.pictures, annotated)):
             if folder and picture:
-                encoded = cv2.imencode(".png", draw(inspection, picture.frame))[1]
-                write_whole(folder / _png(shot), encoded.tobytes())
+                write_png(folder / _png(shot), draw(inspection, picture.frame))
         return inspection.view
 
 

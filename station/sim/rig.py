@@ -23,6 +23,8 @@ from station.sim.timeline import Timeline
 _TRIGGERED_REACH_MM = 30.0  # a fruit further off centre than this is not the frame's subject
 _NUDGE = 1e-7  # mm past a target, so that rounding cannot leave the belt just short of it
 _READOUT_S = 0.0003
+_FRAME_RATE = 30.0
+_FREE_REACH_MM = 250.0
 
 
 class Crop(Protocol):
@@ -40,6 +42,8 @@ class Exposure:
     number: int | None
     """The fruit that the frame shows, or None for the bare belt."""
     time_s: float
+    in_view: tuple[tuple[float, int], ...] = ()
+    """In free run, each fruit nearby: how far past the middle it is, and its number."""
 
 
 @dataclass(slots=True)
@@ -61,6 +65,7 @@ class Rig:
         crop: Crop,
         to_host: Callable[[bytes], None],
         to_camera: Callable[[Exposure], None],
+        make_board: Callable[..., SimulatedBoard] = SimulatedBoard,
     ) -> None:
         self.now_s = 0.0
         self.timers = Timeline()
@@ -81,7 +86,11 @@ class Rig:
         self._corruptions = self._boots = 0
         self._encoder_mm, self._troubled_to_mm = 0.0, -math.inf
         self._set_speed_mm_s = config.belt.speed_mm_s
+        self._make_board = make_board
         self._boot()
+        for i, station in enumerate(config.stations):
+            if station.camera.trigger == "free":
+                self._run_free(i, 1 / (station.camera.frame_rate or _FRAME_RATE))
         self.belt.marks.at(self._pitch_mm, self._feed)
 
     def write(self, data: bytes) -> None:
@@ -152,7 +161,7 @@ class Rig:
         # At rates that no real belt reaches, no real board's memory would do either.
         room = max(1, math.ceil(self._config.simulation.rate_per_s / 10))
         depths = min(32 * room, 255), 40 * room * 2 ** (room > 1)
-        self.board = SimulatedBoard(
+        self.board = self._make_board(
             self._switched, self._boots, *depths, (counts, WRAP - 3_000_000)
         )
 
@@ -203,7 +212,15 @@ class Rig:
         body = near[0][1] if near else None
         if body and self.belt.touches_another(body):
             body = None  # no prepared frame shows two fruit; like theirs, a bare one is rechecked
-        exposure = Exposure(station, body.number if body else None, self.now_s)
+        self._deliver(Exposure(station, body.number if body else None, self.now_s), body)
+
+    def _run_free(self, station: int, period_s: float) -> None:
+        self.timers.at(self.now_s + period_s, partial(self._run_free, station, period_s))
+        near = self.belt.in_view(station, _FREE_REACH_MM)
+        in_view = tuple((past_mm, body.number) for past_mm, body in near)
+        self._deliver(Exposure(station, None, self.now_s, in_view), near[0][1] if near else None)
+
+    def _deliver(self, exposure: Exposure, body: Body | None) -> None:
         faults, share = self._faults, 1 / len(self._config.stations)
         period_s = 1 / self._config.simulation.rate_per_s
         delays_s = [_READOUT_S]

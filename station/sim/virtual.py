@@ -9,7 +9,9 @@ from station.line.alarms import Effect
 from station.line.controller import PING_S, Controller
 from station.line.fruit import Record, Sighting
 from station.line.routing import Program
+from station.sim.board import SimulatedBoard
 from station.sim.rig import Crop, Exposure, Rig
+from station.vision.traffic import Traffic
 from station.vision.view import View
 
 _TICK_S = PING_S * 1.001
@@ -17,15 +19,21 @@ _OPERATOR_S = 2.0
 
 
 class MeasuredCrop(Crop, Protocol):
-    def views(self, number: int | None, station: int) -> tuple[View, ...]:
-        """What the station's camera makes of a fruit. Nothing at all is a lost frame."""
+    def look(self, exposure: Exposure) -> tuple[tuple[View, ...], Traffic | None]:
+        """What the station's camera makes of an exposure. No view at all is a lost frame."""
 
 
 class VirtualLine:
-    def __init__(self, config: LineConfig, program: Program, crop: MeasuredCrop) -> None:
+    def __init__(
+        self,
+        config: LineConfig,
+        program: Program,
+        crop: MeasuredCrop,
+        make_board: Callable[..., SimulatedBoard] = SimulatedBoard,
+    ) -> None:
         self.controller = Controller(config, program)
-        self.rig = Rig(config, crop, self._from_board, self._from_camera)
-        self._crop = crop
+        self.rig = Rig(config, crop, self._from_board, self._from_camera, make_board)
+        self._crop, self._paused_until_s = crop, 0.0
         self._link = Link(self.controller, config.board.heartbeat_timeout_ms / 1000, 0, session=1)
         for station in range(len(config.stations)):
             self.controller.camera_ready(station)
@@ -41,6 +49,15 @@ class VirtualLine:
                 self.controller.start()
 
         self._every(_OPERATOR_S, look_in)
+
+    def pause_host(self, seconds: float) -> None:
+        """Freeze the controller, as a busy computer does. What arrives meanwhile waits."""
+        self._paused_until_s = self.rig.now_s + seconds
+
+    def _deferred(self, action: Callable[[], None]) -> bool:
+        if paused := self.rig.now_s < self._paused_until_s:
+            self.rig.timers.at(self._paused_until_s, action)
+        return paused
 
     def run_for(self, seconds: float) -> list[Record]:
         self.rig.advance(self.rig.now_s + seconds)
@@ -65,15 +82,24 @@ class VirtualLine:
         self.rig.timers.at(self.rig.now_s, repeat)
 
     def _transmit(self) -> None:
+        if self._deferred(self._transmit):
+            return
         self.rig.write(self._link.transmit(self.rig.now_s))
         self.controller.tracker.graded_s.clear()
 
     def _from_board(self, data: bytes) -> None:
+        if self._deferred(lambda: self._from_board(data)):
+            return
         self._link.receive(data, self.rig.now_s)
         self._transmit()
 
     def _from_camera(self, exposure: Exposure) -> None:
-        if views := self._crop.views(exposure.number, exposure.station):
+        if self._deferred(lambda: self._from_camera(exposure)):
+            return
+        views, traffic = self._crop.look(exposure)
+        if views:
             exposed_s = exposure.time_s - 1e-5, exposure.time_s + 1e-5
-            self.controller.sighted(Sighting(exposure.station, exposed_s, self.rig.now_s, views))
+            self.controller.sighted(
+                Sighting(exposure.station, exposed_s, self.rig.now_s, views, 0, traffic)
+            )
             self._transmit()

@@ -1,7 +1,6 @@
 """Compile or load every kernel before the first fruit needs one."""
 
-from dataclasses import replace
-
+from station.config.recipe import Segmentation
 from station.sim.fruit import Fruit, Spot
 from station.sim.render import Scene, expose, render
 from station.vision.frame import Frame
@@ -14,8 +13,8 @@ _FRUIT = (
 )
 
 
-def warm_up(measurer: Measurer, pixel_format: str = "BayerRG8") -> None:
+def warm_up(pixel_format: str = "BayerRG8") -> None:
     """Measure fruit that between them take every branch, with samples of this format's size."""
-    unscaled = replace(measurer, scaled=False, optics=None)
+    unscaled = Measurer(Segmentation(russet=True), scaled=False, optics=None)
     for fruit in _FRUIT:
         unscaled.inspect(Frame.of(expose(render(_SCENE, fruit), pixel_format), pixel_format))

@@ -24,6 +24,8 @@ class Contrast:
     intensity: Bytes
     belt_intensity: float
     belt_distance: float
+    belt_level: float
+    """The mean intensity of the belt at the frame's border."""
 
     def doubtful(self) -> Iterator[Bytes]:
         """`certain`, widened in turn by each sign of grey skin. Any of them may be shadow."""
@@ -54,11 +56,11 @@ def contrast_with_belt(planes: Bytes) -> Contrast:
     """Otsu's threshold on colour distance, bounded so that an empty belt is not split."""
     distance = np.empty(planes.shape[1:], np.uint8)
     intensity = np.empty_like(distance)
-    typical, brightest, noise = _measure_distance(planes, distance, intensity)
+    typical, brightest, noise, level = _measure_distance(planes, distance, intensity)
     otsu, _ = cv2.threshold(distance, 0, 1, cv2.THRESH_OTSU)
     threshold = min(max(0.7 * otsu, 3 * noise, _LEAST_COLOUR), _MOST_COLOUR)
     certain = (distance > int(threshold)) | (intensity > min(int(1.5 * brightest) + 12, 255))
-    return Contrast(certain.view(np.uint8), distance, intensity, typical, noise)
+    return Contrast(certain.view(np.uint8), distance, intensity, typical, noise, level)
 
 
 @kernel
@@ -87,8 +89,8 @@ def _quantile(values: Bytes, chosen: Array, share: float) -> float:
 @kernel
 def _measure_distance(
     planes: Bytes, distance: Bytes, intensity: Bytes
-) -> tuple[float, float, float]:
-    """Fill both pictures; return the belt's usual and highest intensity, and its colour noise.
+) -> tuple[float, float, float, float]:
+    """Fill both pictures; return the belt's usual and top intensity, colour noise and mean.
 
     The belt is what lines the frame. Where fruit crowds the border too, the belt is the part
     that has a belt's colour: neutral or blue.
@@ -128,4 +130,5 @@ def _measure_distance(
         _quantile(levels, on_belt, 0.85),
         _quantile(levels, on_belt, 0.97),
         _quantile(_border(distance), on_belt, 0.5),
+        (levels * on_belt).sum() / on_belt.sum(),
     )

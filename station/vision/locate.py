@@ -28,8 +28,17 @@ class Located:
     touching: bool
 
 
-def locate(frame: Frame, min_frame_pct: float, optics: Optics | None = None) -> Located | None:
-    """The fruit nearest the middle of the frame, or None on an empty belt."""
+@dataclass(frozen=True, slots=True)
+class Overview:
+    fruit: Located | None
+    """The one nearest the middle of the frame, or None on an empty belt."""
+    blobs: list[Array]
+    """Everything that is not belt, that fruit included, as contours on `grid`."""
+    grid: Grid
+    belt_level: float
+
+
+def locate(frame: Frame, min_frame_pct: float, optics: Optics | None = None) -> Overview:
     step = max(math.sqrt(frame.width_px * frame.height_px / OVERVIEW_PIXELS), 1.0)
     width, height = (max(int(side / step), 1) for side in (frame.width_px, frame.height_px))
     left, top = (frame.width_px - width * step) / 2, (frame.height_px - height * step) / 2
@@ -41,14 +50,22 @@ def locate(frame: Frame, min_frame_pct: float, optics: Optics | None = None) -> 
     least_area = min_frame_pct / 100 * width * height
 
     blobs = _blobs(contrast.certain, least_area)
+    return Overview(
+        _main_fruit(blobs, contrast, grid, least_area), blobs, grid, contrast.belt_level
+    )
+
+
+def _main_fruit(
+    blobs: list[Array], contrast: Contrast, grid: Grid, least_area: float
+) -> Located | None:
     body = _without_stem(_central(blobs, grid), grid) if blobs else None
     if body is None or cv2.contourArea(body) < least_area or _is_sliver(body, grid):
         body = _colourless_fruit(contrast, grid, least_area)
-        return None if body is None else Located(grid.to_frame(body[:, 0]), step, False)
+        return None if body is None else Located(grid.to_frame(body[:, 0]), grid.step_px, False)
 
     outline = _whole_fruit(body, blobs, contrast, grid)
     touching = _has_two_lobes(body, outline, grid) or _has_close_neighbour(outline, blobs)
-    return Located(grid.to_frame(outline[:, 0]), step, touching)
+    return Located(grid.to_frame(outline[:, 0]), grid.step_px, touching)
 
 
 def _blobs(mask: Bytes, least_area: float) -> list[Array]:

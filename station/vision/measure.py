@@ -15,7 +15,7 @@ from station.vision.compiled import Array, Floats
 from station.vision.crop import Crop, crop_fruit
 from station.vision.defects import Defects, find_defects
 from station.vision.frame import Frame
-from station.vision.locate import locate
+from station.vision.locate import Overview, locate
 from station.vision.mottle import mottle_features
 from station.vision.optics import Optics
 from station.vision.outline import refine
@@ -37,6 +37,7 @@ class Inspection:
     """A View, and the working pictures behind it for whoever wants to draw them."""
 
     view: View
+    overview: Overview | None = None
     outline: Floats | None = None
     crop: Crop | None = None
     defects: Defects | None = None
@@ -58,13 +59,14 @@ class Measurer:
         optics = self.optics
         if optics:
             optics.calibration.check_frame(frame.width_px, frame.height_px)
-        located = locate(frame, self.segmentation.min_frame_pct, optics)
+        overview = locate(frame, self.segmentation.min_frame_pct, optics)
+        located = overview.fruit
         if located is None:
-            return Inspection(View(Seen.EMPTY, self.version))
+            return Inspection(View(Seen.EMPTY, self.version), overview)
         outline, cut_share = refine(frame, located)
         width_px = 2 * math.sqrt(cv2.contourArea(outline) / math.pi)
         if width_px < 4:
-            return Inspection(View(Seen.EMPTY, self.version))
+            return Inspection(View(Seen.EMPTY, self.version), overview)
 
         shape = measure_shape(optics.to_mm(outline, frame)[0] if optics else outline)
         mm_per_px = 2 * math.sqrt(shape.area / math.pi) / width_px if optics else math.nan
@@ -90,7 +92,7 @@ class Measurer:
         view = View(
             Seen.FRUIT, self.version, features, cut, located.touching, volume, height, end_on
         )
-        return Inspection(view, outline, crop, defects)
+        return Inspection(view, overview, outline, crop, defects)
 
     def _step_px(self, width_px: float, mm_per_px: float) -> float:
         if not self.scaled:

@@ -11,6 +11,7 @@ from station.vision.frame import Frame
 from station.vision.sampling import Grid
 from station.vision.shape import Shape, measure_shape
 
+_TALLEST_MM = 100
 _UNDISTORT = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 20, 0.01
 
 
@@ -28,7 +29,7 @@ def from_axis_px(points: Array, lens: Lens | None, frame_px: tuple[int, int]) ->
 
 class Optics:
     def __init__(self, calibration: Calibration) -> None:
-        self.calibration = calibration
+        self.calibration, self._mm_per_px = calibration, calibration.scale()
         light = calibration.light
         self._flat_field = np.array(light.flat_field, np.float32) if light else None
 
@@ -40,11 +41,19 @@ class Optics:
             fit.factor * fit.at_cm3 * math.pow(volume / fit.at_cm3, fit.exponent) if fit else volume
         )
 
+    def least_mm_per_px(self) -> float:
+        """The scale at the height at which the frame's edge takes in the least of the belt."""
+        height_mm = self.calibration.camera_height_mm
+        nearer = height_mm and self.calibration.view == "above"
+        return self._mm_per_px * (
+            max(1 - _TALLEST_MM / 2 / height_mm, 0.3) if height_mm and nearer else 1
+        )
+
     def to_mm(self, outline: Floats, frame: Frame) -> tuple[Floats, Array]:
         """The fruit's outline in mm about its centre, and where that is from the lens's axis."""
         calibration = self.calibration
         on_belt = from_axis_px(outline, calibration.lens, (frame.width_px, frame.height_px))
-        on_belt = on_belt * calibration.mm_per_px
+        on_belt = on_belt * self._mm_per_px
         if calibration.camera_height_mm is None:
             centre = on_belt.mean(axis=0)
             return np.asarray(on_belt - centre, np.float32), centre

@@ -5,6 +5,7 @@ import random
 
 from station import Grader
 from station.line.routing import Program, assignments_of
+from station.sim.board import SimulatedBoard
 from station.sim.layout import simulated_line
 from station.sim.virtual import VirtualLine
 from tests.support import SMALL, inspect, marked
@@ -32,6 +33,9 @@ class Orchard:
     def diameter_mm(self, number):
         return 55 + number * 7 % 35
 
+    def look(self, exposure):
+        return self.views(exposure.number, exposure.station), None
+
     def views(self, number, station):
         return (view_of(None if number is None else self.earns(number)),)
 
@@ -49,10 +53,10 @@ def line_config(rate=10, seed=0, faults=None, encoder=True, transfer=False, **se
     return simulated_line(recipe, rate, belt=belt, simulation=simulation, **settings)
 
 
-def virtual_line(crop=None, **settings):
+def virtual_line(crop=None, make_board=SimulatedBoard, **settings):
     config = line_config(**settings)
     program = Program(apple_grader().judge, assignments_of(config))
-    return VirtualLine(config, program, crop or Orchard(settings.get("seed", 0)))
+    return VirtualLine(config, program, crop or Orchard(settings.get("seed", 0)), make_board)
 
 
 def running_line(**settings):

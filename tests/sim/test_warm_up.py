@@ -5,7 +5,7 @@ SCRIPT = """
 import sys
 from station import Grader
 from station.sim.warm_up import warm_up
-warm_up(Grader.load("lemon").measurer)
+warm_up()
 import numpy as np
 from station.sim.fruit import grow
 from station.sim.render import BELTS, Scene, expose, render

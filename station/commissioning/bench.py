@@ -1,0 +1,126 @@
+"""The motor board on its own, with no sorting: for `jog` and `check`."""
+
+import contextlib
+import select
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from station.config.line import LineConfig
+from station.errors import InputError, StationError
+from station.hardware.link import BOOT_S
+from station.hardware.serial_port import SerialBoard
+from station.line import messages
+from station.line.clocks import Odometer
+from station.line.controller import PING_S, station_name
+from station.line.messages import Command, Event, Flags, Result, Role, Wiring
+from station.line.setup import board_setup
+
+_ANSWER_S = 1.0
+
+
+class Bench:
+    """The feeder stays off, and the board fires nothing by itself. Positions are in counts."""
+
+    def __init__(self, config: LineConfig) -> None:
+        self.commands: list[Command] = []
+        self.board = SerialBoard(config, self)
+        self.odometer = Odometer(mm_per_count=1)
+        self.flags: Flags | None = None
+        self.edges: list[tuple[float, bool]] = []
+        self._config = config
+        self._outcomes: list[messages.Outcome] = []
+        self._problem: str | None = None
+        self._pinged_s = 0.0
+
+    def connected(self, boot_id: int) -> None:
+        self.commands[:] = map(_by_hand, board_setup(self._config))
+
+    def disconnected(self, detail: str) -> None:
+        self._problem = detail
+
+    def handle(self, event: Event, now_s: float) -> None:
+        counts = self.odometer.update(event.position, event.time_us)
+        if isinstance(event, messages.Status):
+            self.flags = Flags(event.flags)
+        elif isinstance(event, messages.Eye):
+            self.edges.append((counts, event.blocked))
+        else:
+            self._outcomes.append(event)
+
+    def tick(self, now_s: float) -> None:
+        if now_s - self._pinged_s >= PING_S:
+            self._pinged_s = now_s
+            self.commands.append(messages.Ping(1, feed=False))
+
+    def run_until(self, done: Callable[[], object], seconds: float = float("inf")) -> bool:
+        deadline_s = time.monotonic() + seconds
+        while not done():
+            if time.monotonic() > deadline_s:
+                return False
+            self.board.write(time.monotonic())
+            if self._problem:
+                raise StationError(
+                    f"The board at {self._config.board.port} does not answer: {self._problem}."
+                )
+            port = self.board.fileno()
+            if port is not None and select.select([port], [], [], PING_S / 2)[0]:
+                self.board.read()
+        return True
+
+    def fire(self, name: str) -> None:
+        """Pulse an outlet, a station's trigger or the transfer push, once."""
+        outputs = named_outputs(self._config)
+        if name not in outputs:
+            raise InputError(f"There is no output {name!r}. Use one of: {', '.join(outputs)}.")
+        self.commands += [messages.Reset(), messages.Arm()]
+        if not self.run_until(lambda: self.flags and self.flags & Flags.ARMED, _ANSWER_S):
+            raise StationError("The emergency stop is open. Release it, or check its wiring.")
+        self.run_until(lambda: False, 4 * PING_S)
+        # On a moving belt, a position that the board has only just reported is already past.
+        ahead = self.odometer.position_mm + max(self.odometer.speed_mm_s, 0) * 0.2
+        self.commands.append(messages.Fire(outputs[name], 1, self.odometer.to_counts(ahead)))
+        if (
+            not self.run_until(lambda: self._outcomes, _ANSWER_S)
+            or self._outcomes[0].result != Result.FIRED
+        ):
+            raise StationError(
+                f"The board did not fire {name}. Hold the belt's speed steady, or stop it."
+            )
+        setup = {
+            c.output: c for c in board_setup(self._config) if isinstance(c, messages.SetOutput)
+        }
+        self.run_until(lambda: False, setup[outputs[name]].pulse_100us / 1e4 + 0.05)
+
+
+@contextlib.contextmanager
+def bench(config: LineConfig) -> Iterator[Bench]:
+    if config.simulated:
+        raise InputError(
+            "This line's board is simulated, and exists only while `station run` does."
+        )
+    made = Bench(config)
+    with contextlib.closing(made.board):
+        made.run_until(lambda: made.flags is not None, 2 * BOOT_S)
+        try:
+            yield made
+        finally:
+            made.commands.append(messages.Disarm())
+            made.board.write(time.monotonic())
+            time.sleep(0.05)  # for it to leave the port before that is closed
+
+
+def named_outputs(config: LineConfig) -> dict[str, int]:
+    triggers = {
+        station_name(i): station.trigger_output
+        for i, station in enumerate(config.stations)
+        if station.trigger_output is not None and station.camera.trigger != "free"
+    }
+    transfer = {"transfer": config.transfer.output} if config.transfer else {}
+    return triggers | transfer | {name: outlet.output for name, outlet in config.outlets.items()}
+
+
+def _by_hand(command: Command) -> Command:
+    if isinstance(command, messages.Configure):  # so that the belt need not be running
+        return replace(command, wiring=command.wiring & ~Wiring.NO_ENCODER.value)
+    return replace(command, role=Role.MOTOR) if isinstance(command, messages.SetOutput) else command

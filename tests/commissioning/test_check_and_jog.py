@@ -1,0 +1,140 @@
+import io
+import json
+import sys
+import time
+from unittest import mock
+
+import cv2
+import pytest
+
+from station.config import document
+from station.config.calibration import Calibration
+from station.service.state import holding_devices
+from tests.commissioning import optics
+from tests.hardware.peers import COLOUR_SERIALS, plugged, tlsimu
+from tests.service.lane import example, lane
+from tests.support import station
+
+
+@pytest.fixture
+def line():
+    with lane(example("line.yaml")) as made, plugged(made.folder / "board") as peer:
+        made.content["board"]["port"] = str(made.folder / "board")
+        made.save()
+        made.peer = peer
+        yield made
+
+
+def findings(line, *options):
+    line.save()
+    ran = station("check", "--config", line.path, "--json", *options)
+    found = {finding["name"]: finding for finding in json.loads(ran.out)}
+    assert ran.status == any(finding["passed"] is False for finding in found.values())
+    return found
+
+
+def technician(*actions):
+    """Does each thing in turn before pressing Enter."""
+    steps = iter(actions)
+    return mock.patch.object(sys, "stdin", mock.Mock(readline=lambda: (next(steps)(), "\n")[1]))
+
+
+def test_a_sound_line_passes_with_its_cameras_and_board(line):
+    for entry, serial in zip(line.content["stations"], COLOUR_SERIALS, strict=True):
+        entry["camera"] = {"driver": "genicam", "cti": str(tlsimu()), "serial": serial}
+    found = findings(line)
+    assert all(
+        found[name]["passed"] for name in ("outlets", "station1 camera", "station2 link", "board")
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "name", "says"),
+    [
+        (lambda c: c.update(recipe="lemon"), "outlets", "No outlet takes the grade good"),
+        (lambda c: c["belt"].update(counts_per_mm=50), "encoder", "coarser encoder"),
+        (
+            lambda c: c["stations"][0]["camera"].update(exposure_us=2000),
+            "station1 blur",
+            "lower exposure_us to 455",
+        ),
+        (
+            lambda c: c["stations"][1].update(calibration="absent.yaml"),
+            "station2 calibration",
+            "No such file",
+        ),
+        (lambda c: c["outlets"]["first"].update(sizes=["large"]), "scale", "has no calibration"),
+        (
+            lambda c: c["stations"][1]["camera"].update(
+                region_px=[0, 0, 2592, 1944], pixel_format="RGB16"
+            ),
+            "station2 link",
+            "Use a Bayer format",
+        ),
+    ],
+)
+def test_each_failure_has_its_remedy(line, change, name, says):
+    change(line.content)
+    finding = findings(line, "--no-devices")[name]
+    assert (finding["passed"], says in finding["text"]) == (False, True)
+
+
+def test_an_open_emergency_stop_fails_the_check_and_stops_a_jog(line):
+    line.peer.board.emergency_stop = True
+    assert "emergency stop is open" in findings(line)["board"]["text"]
+    assert (station("jog", "fire", "first", "--config", line.path).status, line.peer.pulses) == (
+        1,
+        [],
+    )
+
+
+@pytest.mark.parametrize(("name", "output"), [("first", 4), ("station2", 1)])
+def test_jog_fires_one_output_once(line, name, output):
+    assert station("jog", "fire", name, "--config", line.path).status == 0
+    assert line.peer.pulses == [output]
+
+
+def test_jog_measures_counts_per_millimetre(line):
+    with technician(lambda: None, lambda: setattr(line.peer.board, "encoder_counts", 1273)):
+        assert (
+            station("jog", "counts", "--mm", 500, "--config", line.path).out
+            == "counts_per_mm: 2.5460\n"
+        )
+
+
+def test_jog_measures_an_offset_from_the_fruits_middle(line):
+    def run_a_fruit():
+        for counts, blocked in ((100, True), (240, False), (1570, False)):
+            line.peer.board.encoder_counts, line.peer.board.eye_blocked = counts, blocked
+            time.sleep(0.2)
+
+    with technician(run_a_fruit):
+        assert station("jog", "offset", "--config", line.path).out == "offset_mm: 700.0\n"
+
+
+def test_calibrate_takes_the_live_cameras_picture(line):
+    writer = cv2.VideoWriter(
+        str(line.folder / "live.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 50, optics.SIZE
+    )
+    for picture in [optics.square()] * 3:
+        writer.write(picture)
+    writer.release()
+    camera = {"driver": "uvc", "device": "live.avi", "trigger": "free", "serial": "cam7"}
+    line.content["stations"][0] |= {"camera": camera, "calibration": "cal.yaml"}
+    line.save()
+    with mock.patch.object(sys, "stdin", io.StringIO("\n")):
+        ran = station(
+            "calibrate", "--config", line.path, "--square-mm", 50, "--out", line.folder / "cal.yaml"
+        )
+    assert ran.status == 0, ran.err
+    saved = document.read(line.folder / "cal.yaml", Calibration)
+    assert (saved.camera_serial, saved.mm_per_px) == ("cam7", pytest.approx(220 / 2592, rel=5e-4))
+
+
+@pytest.mark.parametrize(
+    "command", [("jog", "fire", "first"), ("calibrate", "--square-mm", 50, "--out", "unwritten")]
+)
+def test_neither_touches_devices_that_the_service_holds(line, command):
+    with holding_devices(line.state_dir):
+        ran = station(*command, "--config", line.path)
+    assert (ran.status, "The service holds" in ran.err, line.peer.pulses) == (1, True, [])

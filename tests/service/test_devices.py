@@ -1,0 +1,67 @@
+"""The service with devices that come and go."""
+
+import pytest
+
+from tests.hardware.peers import COLOUR_SERIALS, plugged, tlsimu
+from tests.service.lane import example, lane
+from tests.support import eventually
+
+
+def with_tlsimu(content):
+    for entry, serial in zip(content["stations"], COLOUR_SERIALS, strict=True):
+        entry["camera"] = {
+            "driver": "genicam",
+            "cti": str(tlsimu()),
+            "serial": serial,
+            "trigger": "software",
+        }
+        entry["camera"] |= {"region_px": [0, 0, 2592, 1944], "delay_ms": [0, 150]}
+    return content
+
+
+def test_run_takes_five_megapixel_frames_from_two_genicam_cameras(graded_folder):
+    simulation = {"rate_per_s": 2, "pictures": str(graded_folder)}
+    with lane(with_tlsimu(example()) | {"simulation": simulation}) as line:
+        line.launch().ask("start")
+
+        def with_both_views():
+            status = line.status()
+            return (
+                status["delivered"]
+                + status["rechecked"]
+                - status["rechecks_by_cause"].get("missing_view", 0)
+            )
+
+        eventually(lambda: with_both_views() >= 4)
+        assert [camera["frame_px"] for camera in line.status()["cameras"]] == [[2592, 1944]] * 2
+
+
+def test_the_board_is_found_again_when_it_is_plugged_back_in_under_another_name():
+    with lane(with_tlsimu(example())) as line:
+        line.content["board"]["port"] = str(port := line.folder / "board")
+        line.save()
+        assert "board_lost" in line.launch().alarms()
+        for boot_id in (1, 2):
+            with plugged(port, boot_id) as peer:
+                eventually(lambda: line.status()["state"] == ("stopped", "running")[boot_id - 1])  # noqa: B023
+                line.ask("start")
+                eventually(lambda: peer.board.feeding)
+            eventually(lambda: "board_lost" in line.alarms())
+        assert "board_rebooted" in line.alarms()
+
+
+@pytest.mark.parametrize("fault", ["link_drop", "board_reset"])
+def test_sorting_resumes_after_a_dropped_link_or_a_reset(graded_folder, fault):
+    simulation = {
+        "rate_per_s": 3,
+        "pictures": str(graded_folder),
+        "faults": {fault: 0.1},
+        "seed": 1,
+    }
+    with lane(
+        example()
+        | {"simulation": simulation, "board": {"port": "simulated", "heartbeat_timeout_ms": 300}}
+    ) as line:
+        line.launch().ask("start")
+        eventually(lambda: any(entry.get("code") == "board_lost" for entry in line.log()))
+        assert line.sorts(2)["simulation"]["misrouted"] == 0
