@@ -12,6 +12,7 @@ from station.vision.optics import from_axis_px
 
 _LEAST_SIDE_PX = 30
 _MOST_SKEW = 0.01  # between sides or between diagonals: a tilt of about 8 degrees
+_LEAST_STEP = 15  # grey levels across an edge
 _PROFILES = 48
 
 
@@ -55,6 +56,7 @@ def _rough_corners(grey: Array) -> Array:
     """The largest plain shape with four corners, be it the darker or the lighter."""
     height, width = grey.shape
     smooth = cv2.GaussianBlur(grey, (5, 5), 0)
+    slope = cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, np.ones((15, 15), np.uint8))
     darkest, lightest = np.percentile(smooth[::4, ::4], [0.05, 99.95])
     found: list[tuple[bool, float, Array]] = []
     cut = False
@@ -77,10 +79,12 @@ def _rough_corners(grey: Array) -> Array:
                 solid = (inside & mask[y : y + h, x : x + w]).sum() > 0.97 * inside.sum()
                 if not solid or area < 0.95 * cv2.contourArea(cv2.convexHull(contour)):
                     continue
+                # Uneven light splits a bare belt into shapes too, but with no step between them.
+                if np.percentile(slope[contour[:, 0, 1], contour[:, 0, 0]], 75) < _LEAST_STEP:
+                    continue
                 polygon = cv2.approxPolyDP(contour, 0.02 * cv2.arcLength(contour, True), True)
                 if min(x, y, width - x - w, height - y - h) < 2:
-                    # Uneven light splits a bare belt into shapes too, but with no step between them.
-                    cut |= len(polygon) <= 6 and _has_a_step(smooth, contour, lightest - darkest)
+                    cut |= len(polygon) <= 6
                 elif len(polygon) == 4:
                     _, sides, _ = cv2.minAreaRect(contour)
                     found.append((max(sides) < 1.2 * min(sides), area, polygon[:, 0].astype(float)))
@@ -92,11 +96,6 @@ def _rough_corners(grey: Array) -> Array:
     if best is None:
         raise TargetError("there is no square. Use a plain dark one on light, or light on dark.")
     return best[2]
-
-
-def _has_a_step(smooth: Array, contour: Array, contrast: float) -> bool:
-    slope = cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, np.ones((9, 9), np.uint8))
-    return bool(np.percentile(slope[contour[:, 0, 1], contour[:, 0, 0]], 75) > contrast / 4)
 
 
 def _edge(grey: Array, start: Array, end: Array) -> tuple[Array, float]:

@@ -24,7 +24,8 @@ INIT = """
 mount -t tmpfs tmpfs /run && mkdir -p /run/systemd/system /run/user
 mount -t cgroup2 cgroup2 /sys/fs/cgroup
 export XDG_RUNTIME_DIR="$1" SYSTEMD_UNIT_PATH="$2":
-exec "$3" --user --unit=station@lane.service
+"$3" --user --log-target=console --unit=station@lane.service
+exit # so that the shell stays as process 1, which a user manager refuses to be
 """
 
 
