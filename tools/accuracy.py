@@ -174,6 +174,11 @@ def sizes(data: Path) -> Figures:
         return float(np.sqrt(np.mean((seen * (seen @ true) / (seen @ seen) - true) ** 2)))
 
     seen, true = pairs(all_four, "weight_g")
+    curves = [
+        np.polyfit(np.log(np.delete(seen, i)), np.log(np.delete(true, i)), 1)
+        for i in range(len(seen))
+    ]
+    curved = np.exp([np.polyval(curve, np.log(g)) for curve, g in zip(curves, seen, strict=True)])
     others_factor = (true.sum() - true) / (seen.sum() - seen)
     one_fruit = [
         verdict.status == GRADED and verdict.doubt != Doubt.TOUCHING
@@ -187,8 +192,9 @@ def sizes(data: Path) -> Figures:
         "diameter from views 1 and 2, mm RMS": rms_mm(ends, "diameter_mm"),
         "diameter from four views, mm RMS": rms_mm(all_four, "diameter_mm"),
         "height, mm RMS": rms_mm(all_four, "height_mm"),
-        "weight, mean error leaving one out, %": 100
+        "weight by one factor, mean error leaving one out, %": 100
         * float(np.abs(seen * others_factor / true - 1).mean()),
+        "the same with a factor and an exponent, %": 100 * float(np.abs(curved / true - 1).mean()),
         "weighed over estimated weight": float(true.sum() / seen.sum()),
     }
 
