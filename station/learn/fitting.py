@@ -24,10 +24,11 @@ Learner = Callable[[int, int], Any]
 
 
 def forest(seed: int, inputs: int) -> Any:
-    # With few inputs, trees differ little and must not each memorise the same odd fruit.
-    tried, leaf = (inputs, 12) if inputs < _LEAST_TO_BLEND else (round(inputs**0.5), 2)
+    # With few inputs, trees differ little: fewer do, and must not all memorise one odd fruit.
+    few = inputs < _LEAST_TO_BLEND
+    trees, tried, leaf = (TREES // 5, inputs, 12) if few else (TREES, round(inputs**0.5), 2)
     return RandomForestClassifier(
-        TREES, max_features=tried, min_samples_leaf=leaf, random_state=seed, n_jobs=-1
+        trees, max_features=tried, min_samples_leaf=leaf, random_state=seed, n_jobs=-1
     )
 
 

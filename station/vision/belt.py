@@ -11,6 +11,7 @@ from station.vision.compiled import Array, Bytes, kernel
 # Colour distances, where 255 is a pixel as far from the belt's hue as it is bright.
 _LEAST_COLOUR, _MOST_COLOUR = 26, 56
 _NEUTRAL = 0.2  # the most saturation that a white, grey or dark belt shows
+_DARK_BELT = 40
 _DARK_NOISE = 15.0  # grey levels in which a colour means little
 
 
@@ -29,6 +30,8 @@ class Contrast:
 
     def doubtful(self) -> Iterator[Bytes]:
         """`certain`, widened in turn by each sign of grey skin. Any of them may be shadow."""
+        if self.belt_intensity < _DARK_BELT:
+            return  # grey skin is brighter than this belt, so it is certain already
         faint = self.distance > max(_LEAST_COLOUR / 2, 2.5 * self.belt_distance)
         yield np.asarray(self.certain | faint, np.uint8)
         for sharpness in (0.1, 0.03):

@@ -41,7 +41,7 @@ class Crop:
 
 def crop_fruit(frame: Frame, outline: Floats, step_px: float, optics: Optics | None = None) -> Crop:
     """Bin the box around `outline` so that each pixel spans `step_px` of the frame."""
-    (left, top), (right, bottom) = outline.min(axis=0).tolist(), outline.max(axis=0).tolist()
+    left, top, right, bottom = _bounds(outline)
     # Sides are multiples of 8, so that three halvings stay centred on the fruit.
     width, height = (
         -(-int(span / step_px + 2 * MARGIN) // 8) * 8 for span in (right - left, bottom - top)
@@ -59,6 +59,11 @@ def crop_fruit(frame: Frame, outline: Floats, step_px: float, optics: Optics | N
     skin = reshape(fruit, _RIM, 0)
     radius = math.sqrt(cv2.contourArea(polygon) / math.pi)
     return Crop(grid, rgb, unfiltered, to_hsi(rgb), fruit, skin, _facing(fruit), radius)
+
+
+@kernel
+def _bounds(points: Floats) -> tuple[float, float, float, float]:
+    return points[:, 0].min(), points[:, 1].min(), points[:, 0].max(), points[:, 1].max()
 
 
 @kernel

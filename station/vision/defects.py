@@ -119,11 +119,12 @@ def _dark_threshold(darkness: Floats, sound: Bytes, least: float) -> float:
 
     By itself it would split any skin in two.
     """
-    counts = histograms.sampled_counts(darkness, sound, 0.0, 1.0, _STEP)
-    level = histograms.otsu(counts) + 1
-    if counts[level:].sum() < 0.08 * counts.sum():
+    level, share_above = histograms.otsu(
+        histograms.sampled_counts(darkness, sound, 0.0, 1.0, _STEP)
+    )
+    if share_above < 0.08:
         return least
-    return min(max(level / 256, least), 1.25 * least)
+    return min(max((level + 1) / 256, least), 1.25 * least)
 
 
 def _brown_threshold(shading: Shading, sound: Bytes) -> float:

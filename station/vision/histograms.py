@@ -45,18 +45,19 @@ def sampled_percentiles(
 
 
 @kernel
-def otsu(counts: Array) -> int:
-    """The last level of the lower class, in the split with the most variance between classes."""
+def otsu(counts: Array) -> tuple[int, float]:
+    """The split with the most variance between classes: its lower one's last level, and the
+    upper one's share."""
     total = moment = 0.0
     for level in range(len(counts)):
         total += counts[level]
         moment += level * counts[level]
-    best, most, below, below_moment = 0, 0.0, 0.0, 0.0
+    best, most, above, below, below_moment = 0, 0.0, 0.0, 0.0, 0.0
     for level in range(len(counts) - 1):
         below += counts[level]
         below_moment += level * counts[level]
         if 0 < below < total:
             between = (moment * below - below_moment * total) ** 2 / (below * (total - below))
             if between > most:
-                best, most = level, between
-    return best
+                best, most, above = level, between, 1 - below / total
+    return best, above

@@ -68,7 +68,7 @@ class Measurer:
         if width_px < 4:
             return Inspection(View(Seen.EMPTY, self.version), overview)
 
-        shape = measure_shape(optics.to_mm(outline, frame)[0] if optics else outline)
+        shape = optics.shape_mm(outline, frame) if optics else measure_shape(outline)
         mm_per_px = 2 * math.sqrt(shape.area / math.pi) / width_px if optics else math.nan
         crop = crop_fruit(frame, outline, self._step_px(width_px, mm_per_px), optics)
         colour, median_intensity = colour_features(crop)
@@ -109,13 +109,12 @@ def _axis(outline: Floats, crop: Crop, defects: Defects) -> tuple[bool, float | 
     """Whether a pole faces the camera; and if one lies to the side, the length through it."""
     if defects.pole is None:
         return False, None
-    towards = np.array(
-        [defects.pole.x - crop.grid.width / 2, defects.pole.y - crop.grid.height / 2]
-    )
+    towards = defects.pole.x - crop.grid.width / 2, defects.pole.y - crop.grid.height / 2
     offset = math.hypot(*towards)
     if offset < 0.5 * crop.radius:
         return offset < 0.35 * crop.radius, None
-    return False, float(np.ptp(outline @ towards)) / offset
+    along = [x * towards[0] + y * towards[1] for x, y in outline.tolist()]
+    return False, (max(along) - min(along)) / offset
 
 
 def _outline_features(shape: Shape, sized: bool, shapely: bool) -> Array:

@@ -49,6 +49,11 @@ class Optics:
             max(1 - _TALLEST_MM / 2 / height_mm, 0.3) if height_mm and nearer else 1
         )
 
+    def shape_mm(self, outline: Floats, frame: Frame) -> Shape:
+        if self.calibration.lens or self.calibration.camera_height_mm:
+            return measure_shape(self.to_mm(outline, frame)[0])
+        return measure_shape(outline * np.float32(self._mm_per_px))
+
     def to_mm(self, outline: Floats, frame: Frame) -> tuple[Floats, Array]:
         """The fruit's outline in mm about its centre, and where that is from the lens's axis."""
         calibration = self.calibration

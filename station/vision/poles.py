@@ -45,10 +45,13 @@ def find_pole(cores: list[Patch], crop: Crop, shading: Shading) -> Pole | None:
         x, y, core = patch.x, patch.y, math.sqrt(patch.area / math.pi)
         radius = core + _HOLLOW * crop.radius
         profile = _ring_medians(shading.darkness, crop.skin, x, y, int(radius) + 1)
+        rings = profile.tolist()
         # A stem or a spot that adjoins the core adds to its area, but not to most of a ring.
-        core = min(core, float(np.flatnonzero(profile > CORE_DARKNESS).max(initial=0)) + 1)
-        surround = float(profile[-1])
-        halo = float(profile[min(round(core + 0.035 * crop.radius), len(profile) - 1)]) - surround
+        core = min(
+            core, max((r for r, dark in enumerate(rings) if dark > CORE_DARKNESS), default=0) + 1.0
+        )
+        surround = rings[-1]
+        halo = rings[min(round(core + 0.035 * crop.radius), len(rings) - 1)] - surround
         if halo > _LEAST_HALO and surround < _MOST_SURROUND and halo * core > deepest:
             best, deepest = Pole(x, y, core, radius, profile), halo * core
     return best

@@ -10,6 +10,7 @@ from station.vision.frame import Cell, Frame
 
 _ONE = 16  # a whole cell's weight: a block of 4x4 cells of 8 bits then sums within 16 bits
 MAX_CELLS = 4
+_COARSE = 3.4
 _SPARE = 32  # samples past a row's end that a window may read, with no weight
 
 
@@ -25,7 +26,8 @@ class Grid:
 
     def to_frame(self, points: Array) -> Floats:
         """(x, y) pixel indices of this picture, as frame coordinates."""
-        return np.asarray((points + 0.5) * self.step_px + (self.left_px, self.top_px), np.float32)
+        half = self.step_px / 2
+        return _mapped(points, self.step_px, self.left_px + half, self.top_px + half)
 
     def affine(self) -> Array:
         """The matrix from this picture's pixel indices to the frame's, for cv2.warpAffine."""
@@ -33,7 +35,14 @@ class Grid:
         return np.array([[self.step_px, 0, x], [0, self.step_px, y]])
 
     def from_frame(self, points: Array) -> Floats:
-        return np.asarray((points - (self.left_px, self.top_px)) / self.step_px - 0.5, np.float32)
+        scale = 1 / self.step_px
+        return _mapped(points, scale, -self.left_px * scale - 0.5, -self.top_px * scale - 0.5)
+
+
+def _mapped(points: Array, scale: float, x: float, y: float) -> Floats:
+    mapped = np.multiply(points, scale, dtype=np.float32)
+    mapped += np.array((x, y), np.float32)
+    return mapped
 
 
 def sample(frame: Frame, grid: Grid, max_rows: int = MAX_CELLS) -> Bytes:
@@ -52,9 +61,10 @@ def sample(frame: Frame, grid: Grid, max_rows: int = MAX_CELLS) -> Bytes:
 
 
 def median_filtered(planes: Bytes) -> Bytes:
-    filtered = np.empty_like(planes)
-    for plane, out in zip(planes, filtered, strict=True):
-        cv2.medianBlur(plane, 3, out)
+    """One call filters the planes as one tall picture; where they meet, rows stay as they were."""
+    tall = cv2.medianBlur(planes.reshape(-1, planes.shape[2]), 3)
+    filtered: Bytes = np.asarray(tall, np.uint8).reshape(planes.shape)
+    filtered[:, :: planes.shape[1] - 1 or 1] = planes[:, :: planes.shape[1] - 1 or 1]
     return filtered
 
 
@@ -110,36 +120,47 @@ def _bin(
     _, height, width = planes.shape
     cells_down, cells_across = samples.shape[0] // cell.rows, samples.shape[1] // cell.columns
     across = min(max(int(step + 0.3), 1), MAX_CELLS)
-    down = min(across, max_rows)
+    # From this many cells a pixel, interpolating between them adds time and nothing else.
+    coarse = step >= _COARSE
+    down = min(across, max_rows, 3 if coarse else MAX_CELLS)
     starts, slides = np.empty(width, np.uint32), np.empty(width, np.uint32)
     for x in range(width):
         column, slides[x] = _window(left + (x + 0.5) * step, across, cells_across)
-        starts[x] = column * cell.columns
+        starts[x] = (column + (coarse and slides[x] >= _ONE // 2)) * cell.columns
     first = int(starts[0])
     last = min(int(starts[-1]) + (across + 1) * cell.columns, samples.shape[1])
     by_red, by_blue = sums[cell.red_row], sums[cell.rows - 1 - cell.red_row]
     reds, blues = by_red[cell.red :], by_blue[cell.blue :]
     greens, other_greens = by_red[cell.green_by_red :], by_blue[cell.green_by_blue :]
     scale = np.uint64(gain * 2**32 / (_ONE * _ONE * across * down))
-    one, stride, half = np.uint64(_ONE), np.uint64(cell.columns), np.uint64(2**31)
+    one, stride, half = np.uint64(_ONE), np.uint64(cell.columns), np.uint64(_ONE // 2)
 
     for y in range(height):
         start, slide = _window(top + (y + 0.5) * step, down, cells_down)
-        if step > 3 * down:  # most rows are passed over anyway, so do not fetch one more
+        if coarse or step > 3 * down:  # the nearest whole cell is near enough
             start, slide = start + (slide >= _ONE // 2), 0
         for line in range(cell.rows):
             row = start * cell.rows + line
             _sum_down(samples, row, cell.rows, down, slide, first, sums[2, first:last])
             _sum_across(sums[2, first:], cell.columns, across, sums[line, first:last])
         red_row, green_row, blue_row = planes[0, y], planes[1, y], planes[2, y]
-        for x in range(width):
+        for x in range(width if coarse else 0):
+            at = np.uint64(starts[x])
+            red_row[x] = _level(one * reds[at], scale)
+            green_row[x] = _level(half * (greens[at] + other_greens[at]), scale)
+            blue_row[x] = _level(one * blues[at], scale)
+        for x in range(0 if coarse else width):
             at, far = np.uint64(starts[x]), np.uint64(slides[x])
             beyond, near = at + stride, one - far
-            red = near * reds[at] + far * reds[beyond]
-            blue = near * blues[at] + far * blues[beyond]
             green = near * (greens[at] + other_greens[at]) + far * (
                 greens[beyond] + other_greens[beyond]
             )
-            red_row[x] = min((red * scale + half) >> np.uint64(32), np.uint64(255))
-            green_row[x] = min((green * scale + half + half) >> np.uint64(33), np.uint64(255))
-            blue_row[x] = min((blue * scale + half) >> np.uint64(32), np.uint64(255))
+            red_row[x] = _level(near * reds[at] + far * reds[beyond], scale)
+            green_row[x] = _level(green >> np.uint64(1), scale)
+            blue_row[x] = _level(near * blues[at] + far * blues[beyond], scale)
+
+
+@kernel
+def _level(total: np.uint64, scale: np.uint64) -> np.uint64:
+    """A sum as an 8-bit mean. `scale` is in fixed point."""
+    return min((total * scale + np.uint64(2**31)) >> np.uint64(32), np.uint64(255))

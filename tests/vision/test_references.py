@@ -116,7 +116,7 @@ def test_fine_mottle_is_the_float_band_pass(seen):
 def test_otsu_is_scikit_images():
     rng = np.random.default_rng(1)
     values = np.r_[rng.normal(60, 12, 4000), rng.normal(150, 30, 900)].clip(0, 255).astype(np.uint8)
-    assert histograms.otsu(np.bincount(values, minlength=256)) == threshold_otsu(values)
+    assert histograms.otsu(np.bincount(values, minlength=256))[0] == threshold_otsu(values)
 
 
 def test_shape_is_scikit_images(seen):
