@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from station.cli import calibrate, cameras, check, ctl, demo, jog, replay, run, train
+from station.cli import calibrate, cameras, check, ctl, demo, jog, replay, report, run, train, user
 from station.errors import InputError, StationError
 
 app = typer.Typer(
@@ -25,6 +25,8 @@ for command in (
     cameras.cameras,
     check.check,
     jog.jog,
+    report.report,
+    user.user,
 ):
     app.command()(command)
 

@@ -1,3 +1,4 @@
+import getpass
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -30,7 +31,7 @@ def ctl(
     if (action == Action.RECIPE) != (name is not None):
         raise InputError("Give a recipe's name or path after `recipe`, and after nothing else.")
     arguments = {"recipe": str(find_recipe(name, Path.cwd()))} if name else {}
-    status = ask(load_line(config).state_dir, action.value, **arguments)
+    status = ask(load_line(config).state_dir, action.value, who=getpass.getuser(), **arguments)
     if as_json:
         shared.print_json(status)
     else:

@@ -1,3 +1,6 @@
+import contextlib
+import secrets
+import socket
 import tempfile
 import time
 from typing import Annotated, Any
@@ -13,7 +16,7 @@ def demo(
     seconds: Annotated[float, typer.Option(min=0.1, max=1e7, help="How long to feed fruit.")] = 30,
     rate: Annotated[float, typer.Option(min=0.1, max=1000, help="Fruit a second.")] = 5,
     seed: shared.Seed = 0,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="The console's port.")] = 8080,
+    port: Annotated[int | None, typer.Option(min=0, max=65535, help="The console's port.")] = None,
     console: Annotated[bool, typer.Option(help="Serve the operator's console.")] = True,
     fault: Annotated[
         list[str] | None, typer.Option(help="NAME=CHANCE for each fruit, such as lost_frame=0.02.")
@@ -33,13 +36,17 @@ def demo(
     faults = dict(map(_fault, fault or []))
     Faults.named(faults)
     simulation = {"seed": seed, "count": max(round(rate * seconds), 1), "faults": faults}
+    served = {"port": _free_port(port)} if console else None
+    token = secrets.token_urlsafe(24)
     shared.note("Rendering fruit. The first run of all also compiles, for about half a minute.")
     with tempfile.TemporaryDirectory(prefix="station-") as state_dir:
         config = simulated_line(
-            load_recipe("apple"), rate, simulation=simulation, state_dir=state_dir
+            load_recipe("apple"), rate, simulation=simulation, state_dir=state_dir, console=served
         )
         live = Live(console=Console(stderr=True), auto_refresh=False, transient=True)
-        with running(config), live:
+        with running(config, token), live:
+            if served:
+                shared.note(f"The console: http://127.0.0.1:{served['port']}/login?token={token}")
             start_s = time.monotonic()
             for status in watch(config, attended=bool(faults) or not console):
                 live.update(Text(_summary(status)), refresh=True)
@@ -53,6 +60,14 @@ def demo(
         print(f"{_summary(status)}\nIt took {wall_s:.1f} s.")
     if landed["misrouted"]:
         raise StationError(f"{landed['misrouted']} fruit were misrouted.")
+
+
+def _free_port(port: int | None) -> int:
+    """The port that was asked for; or with none, the usual one if it is free, and else any."""
+    for candidate in (8080, 0) if port is None else (port,):
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", candidate)) as probe:
+            return int(probe.getsockname()[1])
+    raise InputError(f"Port {port} is in use. Give another with --port, or use --no-console.")
 
 
 def _fault(text: str) -> tuple[str, float]:

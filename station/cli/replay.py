@@ -19,6 +19,7 @@ def replay(
     outlets: Annotated[
         Path | None, typer.Option(help="A line config whose outlets to use.")
     ] = None,
+    against: Annotated[Path | None, typer.Option(help="Earlier results, to list changes.")] = None,
 ) -> None:
     """Send a folder of images down a simulated line, and write a row for each fruit."""
     from station.config.calibration import choose_calibration
@@ -30,13 +31,16 @@ def replay(
     from station.sim.camera import FolderCamera
     from station.sim.folder import Folder
     from station.sim.groups import read_groups
-    from station.sim.results import Illustrator, write_results
+    from station.sim.results import Illustrator, read_outcomes, write_results
 
     if groups and groups.resolve() == out.resolve():
         raise InputError("--out would overwrite the groups file. Give it another name.")
+    earlier = read_outcomes(against) if against else {}
     judge = Judge(load_recipe(recipe))
     camera = FolderCamera(folder, choose_calibration(mm_per_px, calibration), judge.measurer)
     images = Folder(folder, leave_out=tuple(path for path in (masks, pictures) if path))
+    if other := images.recipe_versions - {judge.version}:
+        shared.note(f"This was recorded under recipe version {min(other)}, not {judge.version}.")
     look = Illustrator(camera, masks, pictures)
     look.check(images.shots)
     listed = read_groups(groups) if groups else None
@@ -50,3 +54,9 @@ def replay(
     rows = [(*key, count, f"{count / len(fruit):.1%}") for key, count in counts.most_common()]
     print(shared.table(("grade", "outlet", "fruit", "share"), rows))
     print(f"{len(fruit)} fruit are in {out}.")
+    if against:
+        now = read_outcomes(out)
+        changed = [(f, earlier[f], now[f]) for f in now if earlier.get(f, now[f]) != now[f]]
+        print(f"{len(changed)} of the {len(now.keys() & earlier)} fruit in {against} have changed.")
+        if changed:
+            print(shared.table(("file", "was", "now"), changed))

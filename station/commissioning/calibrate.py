@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 import cv2
 import numpy as np
-from pydantic import ValidationError
 
 from station.commissioning.lens import fit_lens, fit_light
 from station.commissioning.square import Square, TargetError, find_square
+from station.config import document
 from station.config.calibration import Calibration, WeightFit
 from station.config.recipe import Recipe, Segmentation
 from station.errors import InputError
@@ -155,13 +155,7 @@ class Calibrating:
         return photo.bgr
 
     def _update(self, **changes: Any) -> None:
-        try:
-            self.calibration = Calibration.model_validate(dict(self.calibration) | changes)
-        except ValidationError as invalid:
-            error = invalid.errors()[0]
-            raise InputError(
-                f"That makes {error['loc'][0]} {error['input']}. {error['msg']}."
-            ) from None
+        self.calibration = document.checked(dict(self.calibration) | changes, Calibration)
 
 
 def _weighed(table: Path, line: int, file: str, text: str, grader: Grader) -> tuple[float, float]:

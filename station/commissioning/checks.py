@@ -21,7 +21,7 @@ from station.line.geometry import end_mm, least_pitch_mm
 from station.line.messages import Flags
 from station.line.routing import Program, assignments_of
 from station.service.setup import load_calibration, load_setup
-from station.service.state import Resume, holding_devices
+from station.service.state import holding_devices
 from station.sim.fruit import Fruit
 from station.sim.render import Scene, expose, render
 from station.vision.frame import Frame, layout_of
@@ -91,8 +91,7 @@ class _Checks:
         self._frames: dict[int, tuple[int, int, str]] = {}
 
     def recipe(self) -> str:
-        resume = Resume.load(self._config.state_dir)
-        self._judge = Judge(load_recipe(resume.recipe_for(self._config.recipe)))
+        self._judge = Judge(load_recipe(self._config.recipe))
         return f"{self._judge.recipe.name}; its model answers its probes"
 
     def outlets(self) -> str:

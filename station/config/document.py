@@ -67,6 +67,14 @@ def read(path: Path, schema: type[SectionT]) -> SectionT:
         raise InputError("\n".join(f"{path}:{n}: {text}" for n, text in sorted(problems))) from None
 
 
+def checked(content: object, schema: type[SectionT]) -> SectionT:
+    """Settings that come from no file, such as a form's."""
+    try:
+        return schema.model_validate(content)
+    except ValidationError as invalid:
+        raise InputError(" ".join(_explain(e, schema, {})[1] for e in invalid.errors())) from None
+
+
 def write(path: Path, section: Section) -> None:
     content = section.model_dump(mode="json", exclude_none=True)
     text = yaml.safe_dump(content, sort_keys=False, allow_unicode=True, default_flow_style=None)

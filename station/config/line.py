@@ -101,6 +101,29 @@ class Simulation(Section):
     )
 
 
+class Records(Section):
+    pictures_mb: float = Field(2000, ge=0, description="the disk budget for pictures of fruit")
+    raw_every: int | None = Field(
+        None, ge=1, description="keep raw frames of one fruit in this many"
+    )
+    raw_mb: float = Field(10_000, ge=0, description="the disk budget for raw frames")
+
+
+class Console(Section):
+    host: str = Field("127.0.0.1", description="the address to listen on")
+    port: int = Field(8080, ge=1, le=65535)
+    names: tuple[str, ...] = Field((), description="the host names by which people reach it")
+
+
+class Mqtt(Section):
+    host: str
+    port: int = Field(1883, ge=1, le=65535)
+    topic: str = Field("station", pattern=r"^[^#+]+$", description="before /fruit and /alarms")
+    username: str | None = None
+    password_file: RelativePath | None = None
+    tls: bool = False
+
+
 class LineConfig(Section):
     format: int = Field(1, ge=1, le=1)
     name: Name = "line"
@@ -115,6 +138,9 @@ class LineConfig(Section):
     transfer: Transfer | None = None
     outlets: dict[Name, Outlet] = Field(min_length=1, max_length=MAX_OUTPUTS)
     max_rechecks_in_a_row: int = Field(30, ge=0, description="0 for no limit")
+    records: Records = Records()
+    console: Console | None = Field(Console(), description="null for none")
+    mqtt: Mqtt | None = None
     simulation: Simulation = Simulation()
 
     @field_validator("recipe")

@@ -12,6 +12,7 @@ from station.grading.limits import breaches, rules_of, size_class
 from station.grading.model import Model
 from station.grading.verdict import GRADED, Doubt, Verdict
 from station.vision import features
+from station.vision.compiled import Array
 from station.vision.measure import Measurer
 from station.vision.optics import Optics
 from station.vision.view import Seen, View
@@ -26,7 +27,7 @@ class Judge:
         self._grades = list(recipe.grades)
         self._model_grades = [recipe.model_grades.get(g, g) for g in self.model.metadata.grades]
         self._check_model()
-        self._ranks = [self._grades.index(grade) for grade in self._model_grades]
+        self.ranks = [self._grades.index(grade) for grade in self._model_grades]
         self._rules = [rules_of(limits) for limits in recipe.grades.values()]
         self._needs_scale = recipe.needs_scale
         self._reject = recipe.reject_grade
@@ -90,12 +91,16 @@ class Judge:
             **figures,
         )
 
+    def forest_rank(self, vectors: Array) -> int:
+        """The forest's grade alone, for stored feature vectors."""
+        return self._forest(self.model.probabilities(vectors).tolist())[0]
+
     def _forest(self, probabilities: list[list[float]]) -> tuple[int, float]:
         """The worst view's grade, as a rank, and how sure it is that the fruit is just that.
 
         One view must show that grade, and no view may hide a worse one.
         """
-        by_rank = [dict(zip(self._ranks, view, strict=True)) for view in probabilities]
+        by_rank = [dict(zip(self.ranks, view, strict=True)) for view in probabilities]
         worst = max(max(view, key=lambda rank: (view[rank], rank)) for view in by_rank)
         shown = max(view[worst] for view in by_rank)
         no_worse = min(sum(p for rank, p in view.items() if rank <= worst) for view in by_rank)

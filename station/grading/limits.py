@@ -2,8 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from station.config.recipe import Limits, Recipe
+from station.vision.compiled import Array
 
 # How each measurement is spoken of, and its unit.
 PHRASES = {
@@ -27,10 +31,11 @@ class Bound:
     limit: float
     is_maximum: bool
 
+    def excess(self, value: Any) -> Any:
+        return value - self.limit if self.is_maximum else self.limit - value
+
     def is_broken_by(self, value: float | None) -> bool:
-        if value is None:
-            return False
-        return value > self.limit if self.is_maximum else value < self.limit
+        return value is not None and bool(self.excess(value) > 0)
 
     def explain(self, value: float, grade: str) -> str:
         phrase, unit = PHRASES[self.measurement]
@@ -63,6 +68,19 @@ def breaches(grade: str, rules: list[Rule], figures: Mapping[str, float | None])
         if all(bound.is_broken_by(figures[bound.measurement]) for bound in rule)
         for bound in rule
     ]
+
+
+def best_allowed(recipe: Recipe, model_ranks: Array, figures: Mapping[str, Array]) -> Array:
+    """Many fruit's grades as ranks, and -1 where none allows one. NaN is a missing figure."""
+    ranks = np.full(len(model_ranks), -1)
+    for rank, limits in reversed(list(enumerate(recipe.grades.values()))):
+        allowed = model_ranks <= rank
+        for rule in rules_of(limits):
+            allowed &= ~np.all(
+                [bound.excess(figures[bound.measurement]) > 0 for bound in rule], axis=0
+            )
+        ranks[allowed] = rank
+    return ranks
 
 
 def size_class(recipe: Recipe, diameter_mm: float | None) -> str | None:

@@ -5,12 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from pydantic import ValidationError
 
 from station.config import document
 from station.config.calibration import Calibration
 from station.config.recipe import MODEL_FILE, RECIPE_FILE, Limits, Recipe, Segmentation
-from station.errors import InputError
 from station.files import write_whole
 from station.grading.model import InputMaker, Metadata, calibrated
 from station.learn import export, fitting
@@ -94,17 +92,20 @@ def prepare(lesson: Lesson, progress: Progress = no_progress) -> Prepared:
 
 
 def train(lesson: Lesson, progress: Progress = no_progress) -> Trained:
-    ready = prepare(lesson, progress)
+    return train_on(prepare(lesson, progress), lesson.seed, lesson.note, progress)
+
+
+def train_on(ready: Prepared, seed: int, note: str, progress: Progress = no_progress) -> Trained:
     recipe, data, chosen = ready.recipe, ready.data, ready.features
-    splits = fitting.folds(data, FOLDS, lesson.seed)
-    votes = fitting.cross_validate(data, splits, chosen, lesson.seed, progress=progress)
+    splits = fitting.folds(data, FOLDS, seed)
+    votes = fitting.cross_validate(data, splits, chosen, seed, progress=progress)
     sharpening = fit_sharpening(votes, data.labels)
     evaluation = replace(
         evaluate(data, votes, len(splits), recipe.segmentation.clusters),
         calibration_error=expected_calibration_error(calibrated(votes, sharpening), data.labels),
     )
 
-    fitted = fitting.fit(data, np.arange(len(data.labels)), chosen, lesson.seed)
+    fitted = fitting.fit(data, np.arange(len(data.labels)), chosen, seed)
     inputs = InputMaker(fitted.inputs)(data.vectors[:, 0])
     model = export.to_onnx(fitted.classifier, inputs.shape[1])
     exported_votes = export.check_agreement(model, fitted.classifier, inputs)
@@ -118,7 +119,7 @@ def train(lesson: Lesson, progress: Progress = no_progress) -> Trained:
         probes=inputs[probes].tolist(),
         probe_votes=exported_votes[probes].tolist(),
     )
-    card = model_card(recipe.name, metadata, evaluation, lesson.seed, lesson.note)
+    card = model_card(recipe.name, metadata, evaluation, seed, note)
     return Trained(recipe, export.sealed(model, metadata), card, evaluation)
 
 
@@ -141,12 +142,4 @@ def _recipe(lesson: Lesson, grades: list[str]) -> Recipe:
         "features": lesson.features or features.GROUPS,
         "grades": {grade: lesson.base.grades.get(grade, Limits()) for grade in grades},
     }
-    try:
-        return Recipe.model_validate(dict(lesson.base) | changes)
-    except ValidationError as invalid:
-        error = invalid.errors()[0]
-        cause = error.get("ctx", {}).get("error")
-        where = ".".join(map(str, getattr(cause, "key", error["loc"])))
-        raise InputError(
-            f"These subfolders cannot make a recipe: {where} {cause or error['msg']}"
-        ) from None
+    return document.checked(dict(lesson.base) | changes, Recipe)

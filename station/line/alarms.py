@@ -73,6 +73,16 @@ class Kind(Enum):
         "The camera sees no fruit",
         "Check for a leaf or a cap on the lens, that the lamps are on, and the station's offset.",
     )
+    DISK = (
+        Effect.WARNS,
+        "Records cannot be written, though sorting goes on",
+        "Free some space on the disk, or check it for faults.",
+    )
+    HELPER_DOWN = (
+        Effect.WARNS,
+        "A helper process has stopped",
+        "See the log. Two lanes on one computer need different console ports.",
+    )
     OVERLOAD = (
         Effect.WARNS,
         "Fruit arrive faster than they can be measured, and the excess goes to recheck",
@@ -90,6 +100,7 @@ class Alarm:
     """Which station, where there are several."""
     detail: str = ""
     active: bool = True
+    acknowledged: bool = False
 
     @property
     def code(self) -> str:
@@ -115,10 +126,24 @@ class Alarms:
         return any(kind.effect in effects for kind, _ in self._active)
 
     def sound(self, kind: Kind, source: str = "", detail: str = "") -> None:
-        alarm = Alarm(kind, source, detail)
-        if (kind, source) not in self._active:
-            self.changes.append(alarm)
-        self._active[kind, source] = alarm
+        if earlier := self._active.get((kind, source)):
+            self._active[kind, source] = replace(earlier, detail=detail)
+        else:
+            self._active[kind, source] = Alarm(kind, source, detail)
+            self.changes.append(self._active[kind, source])
+
+    def show(self, kind: Kind, present: bool, source: str = "", detail: str = "") -> None:
+        """Sound or clear an alarm that follows a condition."""
+        if present:
+            self.sound(kind, source, detail)
+        else:
+            self.clear(kind, source)
+
+    def acknowledge(self, code: str) -> None:
+        """Someone has seen it. That changes nothing on the line."""
+        for key, alarm in self._active.items():
+            if alarm.code == code:
+                self._active[key] = replace(alarm, acknowledged=True)
 
     def clear(self, kind: Kind, source: str = "") -> None:
         if alarm := self._active.pop((kind, source), None):

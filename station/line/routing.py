@@ -19,11 +19,16 @@ def assignments_of(config: LineConfig) -> dict[str, Assignment]:
     return {name: Assignment(o.grades, o.sizes) for name, o in config.outlets.items()}
 
 
-def route(outlets: Mapping[str, Assignment], grade: str | None, size: str | None) -> str | None:
+def route(
+    outlets: Mapping[str, Assignment], grade: str | None, size: str | None, sized: bool
+) -> str | Doubt:
     """An outlet for the grade and this very size comes before one for the grade at any size."""
     taking = [(name, outlet.sizes) for name, outlet in outlets.items() if grade in outlet.grades]
+    if not sized and any(sizes for _, sizes in taking):
+        return Doubt.UNKNOWN_SIZE
     exact = (name for name, sizes in taking if size in sizes)
-    return next(exact, None) or next((name for name, sizes in taking if not sizes), None)
+    any_size = (name for name, sizes in taking if not sizes)
+    return next(exact, None) or next(any_size, Doubt.NO_OUTLET)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +38,8 @@ class Program:
     judge: Judge
     outlets: Mapping[str, Assignment]
     lot_id: int | None = None
+    number: int = 0
+    """Its place among the line's kept versions."""
 
     def __post_init__(self) -> None:
         recipe = self.judge.recipe
@@ -51,9 +58,5 @@ class Program:
                 )
 
     def outlet_for(self, verdict: Verdict) -> str | Doubt:
-        if verdict.doubt:
-            return verdict.doubt
-        by_size = any(o.sizes and verdict.grade in o.grades for o in self.outlets.values())
-        if by_size and verdict.diameter_mm is None:
-            return Doubt.UNKNOWN_SIZE
-        return route(self.outlets, verdict.grade, verdict.size_class) or Doubt.NO_OUTLET
+        sized = verdict.diameter_mm is not None
+        return verdict.doubt or route(self.outlets, verdict.grade, verdict.size_class, sized)

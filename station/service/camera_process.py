@@ -11,6 +11,7 @@ from multiprocessing.process import BaseProcess
 from station.line.alarms import Kind
 from station.line.controller import Controller, station_name
 from station.line.fruit import Sighting
+from station.records.album import Kept
 from station.service.camera_worker import AcceptLight, Health, Job, SoftwareTrigger, work
 from station.vision.measure import Measurer
 
@@ -26,6 +27,7 @@ class CameraProcess:
         self._job, self._controller = job, controller
         self._process: BaseProcess | None = None
         self._pipe: Connection | None = None
+        self._album: Connection | None = None
         self._deadline_s, self._skipped_s = now_s, -math.inf
         self._first_word_s = _FIRST_WORD_S
         self.frame_px: tuple[int, int] | None = None
@@ -75,10 +77,7 @@ class CameraProcess:
             (Kind.LENS_DIRTY, lens.dirty, ""),
             (Kind.LENS_BLOCKED, lens.blocked, ""),
         ):
-            if present:
-                alarms.sound(kind, source, detail)
-            else:
-                alarms.clear(kind, source)
+            alarms.show(kind, present, source, detail)
 
     def supervise(self, now_s: float) -> None:
         if now_s < self._deadline_s:
@@ -92,6 +91,15 @@ class CameraProcess:
         if measurer.version != self._job.measurer.version:
             self._job = replace(self._job, measurer=measurer)
             self._order(measurer)
+
+    def fetch(self, frame_id: int, raw: bool) -> Kept | None:
+        """What the camera still holds of a frame. This waits, so it is not for the control loop."""
+        with contextlib.suppress(EOFError, OSError):
+            if album := self._album:
+                album.send((frame_id, raw))
+                kept: Kept | None = album.recv()  # a frozen process is killed, which ends this
+                return kept
+        return None
 
     def accept_light(self) -> None:
         self._order(AcceptLight())
@@ -115,12 +123,14 @@ class CameraProcess:
     def _start(self, now_s: float) -> None:
         context = multiprocessing.get_context("spawn")
         self._pipe, far_end = context.Pipe()
+        self._album, albums_far_end = context.Pipe()
         name = station_name(self._job.station)
         self._process = context.Process(
-            target=work, args=(self._job, far_end), name=name, daemon=True
+            target=work, args=(self._job, far_end, albums_far_end), name=name, daemon=True
         )
         self._process.start()
         far_end.close()
+        albums_far_end.close()
         self._deadline_s = now_s + self._first_word_s
 
     def _restart_soon(self, why: str, now_s: float) -> None:

@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import signal
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from station.config.camera import CameraConfig
 from station.errors import StationError
 from station.hardware.camera import Camera, Capture
 from station.line.fruit import Sighting
+from station.records.album import Album
 from station.sim.warm_up import warm_up
 from station.vision.frame import Frame
 from station.vision.lens_watch import LensWatch, Symptoms
@@ -30,6 +32,7 @@ class Job:
     camera: CameraConfig
     stale_s: float
     """A frame that has waited this long is too late to be worth measuring."""
+    keeps_raw: bool
     belt_level: float | None
     """How bright the belt was when the light was last accepted."""
 
@@ -54,9 +57,11 @@ class AcceptLight:
 
 
 class Worker:
-    def __init__(self, job: Job, pipe: Connection) -> None:
+    def __init__(self, job: Job, pipe: Connection, album: Album) -> None:
+        self._album = album
         self._job, self._pipe, self._measurer = job, pipe, job.measurer
-        self._skipped = self._frames = 0
+        # Frame ids go on rising across a restart, so an old id never fetches a new picture.
+        self._skipped, self._frames = 0, time.monotonic_ns()
         self._frame_px: tuple[int, int] | None = None
         self._free = job.camera.trigger == "free"
         self._lens = LensWatch(job.belt_level, triggered=not self._free)
@@ -119,12 +124,15 @@ class Worker:
         self._frames, self._frame_px = self._frames + 1, (frame.width_px, frame.height_px)
         when, views = (capture.exposed_s, capture.delivered_s), (inspection.view,)
         self._pipe.send(Sighting(self._job.station, *when, views, self._frames, traffic))
+        self._album.add(self._frames, inspection, capture)
         self._lens.observe(inspection, frame)
 
 
-def work(job: Job, pipe: Connection) -> None:
+def work(job: Job, pipe: Connection, requests: Connection) -> None:
     _leave_signals_to_the_service()
-    Worker(job, pipe).run()
+    album = Album(job.keeps_raw, job.camera.trigger == "free")
+    threading.Thread(target=album.serve, args=(requests,), name="album", daemon=True).start()
+    Worker(job, pipe, album).run()
 
 
 def _leave_signals_to_the_service() -> None:

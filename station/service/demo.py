@@ -15,9 +15,11 @@ _POLL_S = 0.25
 
 
 @contextlib.contextmanager
-def running(config: LineConfig) -> Iterator[None]:
+def running(config: LineConfig, login_token: str | None) -> Iterator[None]:
     """Start the service in a process of its own, and wait until it is ready."""
-    process = multiprocessing.get_context("spawn").Process(target=_serve, args=(config,))
+    process = multiprocessing.get_context("spawn").Process(
+        target=_serve, args=(config, login_token)
+    )
     process.start()
     try:
         while not _is_ready(config):
@@ -56,12 +58,12 @@ def _is_ready(config: LineConfig) -> bool:
         return False
 
 
-def _serve(config: LineConfig) -> None:
+def _serve(config: LineConfig, login_token: str | None) -> None:
     from station.service.logs import start_logging
     from station.service.service import serve
 
     start_logging(logging.ERROR)
     try:
-        serve(config)
+        serve(config, login_token=login_token)
     except StationError as error:
         sys.exit(str(error))

@@ -9,20 +9,23 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 
 import structlog
 
 from station.config.line import LineConfig, load_line
-from station.config.recipe import load_recipe
-from station.errors import InputError, StationError
-from station.grading.judge import Judge
+from station.errors import StationError
 from station.line.alarms import Alarm, Effect, Kind
 from station.line.controller import State, station_name
 from station.line.fruit import Record
-from station.line.routing import Program
-from station.service.control import ControlServer, Json
+from station.records.photographer import Photographer
+from station.records.recorder import Recorder
+from station.records.versions import Versions
+from station.service.commands import Commands
+from station.service.companion import Companion
+from station.service.control import ControlServer
+from station.service.programs import Programs
 from station.service.setup import Setup, load_setup
 from station.service.state import holding_devices
 from station.service.status import status_of
@@ -37,7 +40,12 @@ _FEEDER_TO_EYE_MM = 500.0  # fruit already off the feeder get this far to reach 
 log = structlog.get_logger()
 
 
-def serve(config: LineConfig, path: Path | None = None, start: bool = False) -> None:
+def serve(
+    config: LineConfig,
+    path: Path | None = None,
+    start: bool = False,
+    login_token: str | None = None,
+) -> None:
     """Run until SIGTERM or SIGINT. SIGHUP reads the config at `path` again."""
     sys.setswitchinterval(0.001)  # the longest that another thread may keep the loop waiting
     setup: Setup | None = load_setup(config)
@@ -46,31 +54,52 @@ def serve(config: LineConfig, path: Path | None = None, start: bool = False) -> 
         signal.signal(number, lambda number, _: signals.append(number))
     while setup:
         with holding_devices(setup.config.state_dir), contextlib.ExitStack() as stack:
-            service = Service(setup, stack)
+            service = Service(setup, stack, login_token)
             setup, start = service.run(signals, path, start)
 
 
+def _with_a_version(setup: Setup) -> Setup:
+    """A program from the config is kept like any other. A full disk must not stop the line."""
+    if not setup.program.number:
+        with contextlib.suppress(OSError):
+            versions = Versions(setup.config.state_dir)
+            return replace(setup, program=versions.keep(setup.program, "", "From the config."))
+    return setup
+
+
 class Service:
-    def __init__(self, setup: Setup, stack: contextlib.ExitStack) -> None:
-        self._setup, self._resume, config = setup, setup.resume, setup.config
-        self._measurers = {setup.program.judge: setup.measurers(setup.program)}
+    def __init__(self, setup: Setup, stack: contextlib.ExitStack, login_token: str | None) -> None:
+        config, self._resume = setup.config, setup.resume
         self._disk = stack.enter_context(ThreadPoolExecutor(1, "state"))
-        self._rig = None
+        self._setup = setup = _with_a_version(setup)
+        self._remember(version=setup.program.number or None)
+        self._recorder = Recorder(config.state_dir, config.records.pictures_mb)
+        stack.callback(self._recorder.close)
+        rig = None
         if config.simulated:
             log.info("preparing simulated fruit")
-            self._rig = LiveRig(config, setup.program, self._measurers[setup.program.judge])
-            stack.callback(self._rig.close)
-        self._loop = wire(setup, self._rig, self._on_record, self._on_alarm)
+            rig = LiveRig(config, setup.program, setup.measurers(setup.program))
+            stack.callback(rig.close)
+        self._loop = wire(setup, rig, self._on_record, self._on_alarm)
         stack.callback(self._loop.close)
+        cameras = [camera.fetch for camera in self._loop.cameras]
+        self._photographer = Photographer(config, setup.calibrations, cameras, self._recorder)
+        stack.callback(self._photographer.close)
+
         self._controller = self._loop.controller
+        self._controller.tracker.next_id = self._recorder.first_id
         for name in setup.resume.latched:
             self._controller.latch(Kind[name.upper()])
-        self._one_at_a_time = threading.Lock()
         self._successor: Setup | None = None
-        self._ending = False
         self._state: State | None = None
         self._chores_s = 0.0
-        stack.callback(ControlServer(config.state_dir, self._obey).close)
+        self._programs = Programs(setup, self._loop, rig, self._remember)
+        self._commands = Commands(config.state_dir, self._loop, self._programs, self._recorder, rig)
+        stack.callback(ControlServer(config.state_dir, self._commands.obey).close)
+        wanted = [name for name in ("console", "mqtt") if getattr(config, name)]
+        self._companions = [Companion(name, config, login_token) for name in wanted]
+        for companion in self._companions:
+            stack.callback(companion.close)
 
     def run(self, signals: list[int], path: Path | None, start: bool) -> tuple[Setup | None, bool]:
         """Sort until told to end; return the next setup, if any, and whether to feed under it."""
@@ -94,12 +123,19 @@ class Service:
     def _turn(self) -> bool:
         """One turn of the loop, and whether it was time for the slower chores too."""
         self._loop.turn()
-        if len(self._measurers) > 1:
-            self._follow_programs()
+        self._programs.follow()
         if time.monotonic() < self._chores_s:
             return False
         self._chores_s = time.monotonic() + _CHORES_S
         notify("WATCHDOG=1")
+        alarms, trouble = (
+            self._controller.alarms,
+            self._recorder.trouble or self._photographer.trouble,
+        )
+        alarms.show(Kind.DISK, bool(trouble), detail=trouble or "")
+        for companion in self._companions:
+            alarms.show(Kind.HELPER_DOWN, companion.down, companion.name)
+        self._recorder.on_belt = len(self._controller.tracker.on_belt)
         cameras = enumerate(self._loop.cameras)
         levels = {station_name(i): c.belt_level for i, c in cameras if c.belt_level}
         if levels != self._resume.belt_levels:
@@ -110,21 +146,10 @@ class Service:
             notify(f"{'READY=1' if state != State.STARTING else ''}\nSTATUS={state.value}")
         return True
 
-    def _follow_programs(self) -> None:
-        """Switch each camera to a new recipe just before the first fruit that has it."""
-        judges = [self._controller.program_at(i).judge for i in range(len(self._loop.cameras))]
-        for i, camera in enumerate(self._loop.cameras):
-            camera.measure_with(self._measurers[judges[i]][i])
-        newest = self._controller.tracker.program.judge
-        if all(
-            fruit.program.judge is newest for fruit in self._controller.tracker.on_belt.values()
-        ):
-            self._measurers = {newest: self._measurers[newest]}
-
     def _wind_down(self) -> None:
         """Stop the feeder, let the fruit on the belt land, and leave every output off."""
         controller, odometer = self._controller, self._controller.odometer
-        self._ending = True
+        self._commands.accepting = False
         log.info("winding down", on_belt=len(controller.tracker.on_belt))
         if not self._successor:
             notify("STOPPING=1")
@@ -160,9 +185,12 @@ class Service:
             log.error("the new config is refused, and the old one stays", problem=str(error))
 
     def _on_record(self, record: Record) -> None:
+        self._recorder.fruit(record)
+        self._photographer.want(record)
         log.debug("fruit", id=record.fruit_id, outlet=record.outlet, reason=record.reason)
 
     def _on_alarm(self, alarm: Alarm) -> None:
+        self._recorder.event("alarm" if alarm.active else "cleared", alarm.code, alarm.text)
         if alarm.active:
             log.warning("alarm", code=alarm.code, text=alarm.text, remedy=alarm.kind.remedy)
         else:
@@ -170,13 +198,6 @@ class Service:
         if alarm.kind.effect == Effect.LATCHES:
             active = self._controller.alarms.active
             self._remember(latched=tuple(a.code for a in active if a.kind.effect == Effect.LATCHES))
-
-    def _reset(self) -> None:
-        drifted = {a.source for a in self._controller.alarms.active if a.kind == Kind.LIGHT_DRIFT}
-        for i, camera in enumerate(self._loop.cameras):
-            if station_name(i) in drifted:
-                camera.accept_light()
-        self._controller.reset()
 
     def _remember(self, **changes: object) -> None:
         self._resume = self._resume.model_copy(update=changes)
@@ -187,39 +208,3 @@ class Service:
             save(self._setup.config.state_dir)
         except OSError as error:
             log.error("the state could not be saved", problem=str(error))
-
-    # What follows runs on the control socket's threads.
-
-    def _obey(self, request: Json) -> Json:
-        command, controller = request.get("command"), self._controller
-        if command != "status" and self._ending:
-            raise StationError("The service is winding down. Try again when it has restarted.")
-        actions = {"start": controller.start, "stop": controller.stop, "reset": self._reset}
-        if command == "recipe":
-            self._change_recipe(str(request.get("recipe")))
-        elif isinstance(command, str) and command in actions:
-            self._loop.call(actions[command])
-        elif command != "status":
-            raise InputError(f"There is no command {command!r}.")
-        if command != "status":
-            log.info("command", command=command)
-        status = self._loop.call(partial(status_of, self._loop))
-        if self._rig:
-            with self._one_at_a_time:
-                status["simulation"] = self._rig.report()
-        return status
-
-    def _change_recipe(self, recipe: str) -> None:
-        current = self._controller.tracker.program
-        program = Program(Judge(load_recipe(recipe)), current.outlets, current.lot_id)
-        measurers = self._setup.measurers(program)
-        tell_rig = self._rig.regrade(program, measurers) if self._rig else lambda: None
-
-        def switch() -> None:
-            self._measurers[program.judge] = measurers
-            self._controller.tracker.program = program
-            self._remember(recipe=recipe, configured_recipe=self._setup.config.recipe)
-            tell_rig()
-
-        with self._one_at_a_time:
-            self._loop.call(switch)

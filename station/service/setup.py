@@ -1,5 +1,6 @@
 """Everything that a line config refers to, loaded and checked before any device is touched."""
 
+import hashlib
 from dataclasses import dataclass
 
 from station.config import document
@@ -10,6 +11,7 @@ from station.errors import InputError
 from station.grading.judge import Judge
 from station.line.controller import station_name
 from station.line.routing import Program, assignments_of
+from station.records.versions import Versions
 from station.service.state import Resume
 from station.sim.stock import SCENE
 from station.vision.measure import Measurer
@@ -40,7 +42,11 @@ class Setup:
 
 def load_setup(config: LineConfig) -> Setup:
     resume = Resume.load(config.state_dir)
-    program = Program(Judge(load_recipe(resume.recipe_for(config.recipe))), assignments_of(config))
+    program = Program(Judge(load_recipe(config.recipe)), assignments_of(config), resume.lot_id)
+    digest = hashlib.sha256(f"{program.judge.version} {program.outlets}".encode()).hexdigest()[:8]
+    if resume.version and resume.configured == digest:
+        program = Versions(config.state_dir).program(resume.version, resume.lot_id)
+    resume = resume.model_copy(update={"configured": digest, "version": program.number or None})
     calibrations = tuple(load_calibration(station, config) for station in config.stations)
     setup = Setup(config, calibrations, program, resume)
     setup.measurers(program)

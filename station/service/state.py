@@ -16,9 +16,9 @@ _STATE_FILE = "state.yaml"
 
 class Resume(Section):
     format: int = Field(1, ge=1, le=1)
-    configured_recipe: str | None = None
-    """The config's recipe at the time. Once that is edited, it outranks `recipe`."""
-    recipe: str | None = None
+    configured: str | None = Field(None, description="a digest of the config's recipe and outlets")
+    version: int | None = Field(None, description="the version in use, until that digest changes")
+    lot_id: int | None = None
     latched: tuple[str, ...] = ()
     belt_levels: dict[str, float] = Field({}, description="the usual light at each station")
 
@@ -26,9 +26,6 @@ class Resume(Section):
     def load(cls, state_dir: Path) -> "Resume":
         path = state_dir / _STATE_FILE
         return document.read(path, cls) if path.exists() else cls()
-
-    def recipe_for(self, configured: str) -> str:
-        return self.recipe if self.recipe and configured == self.configured_recipe else configured
 
     def save(self, state_dir: Path) -> None:
         document.write(state_dir / _STATE_FILE, self)

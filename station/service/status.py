@@ -12,6 +12,9 @@ def status_of(loop: Loop) -> Json:
         "state": controller.state.value,
         "recipe": tracker.program.judge.recipe.name,
         "recipe_version": tracker.program.judge.version,
+        "version": tracker.program.number,
+        "lot_id": tracker.program.lot_id,
+        "next_fruit_id": tracker.next_id,
         "speed_mm_s": round(controller.odometer.speed_mm_s),
         "fed": counts.fed,
         "delivered": counts.delivered,
@@ -38,6 +41,7 @@ def status_of(loop: Loop) -> Json:
                 "code": alarm.code,
                 "source": alarm.source,
                 "effect": alarm.kind.effect.value,
+                "acknowledged": alarm.acknowledged,
                 "text": alarm.text,
                 "remedy": alarm.kind.remedy,
             }

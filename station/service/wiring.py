@@ -36,6 +36,7 @@ def wire(
             measurer=measurer,
             camera=camera,
             stale_s=time_to_spare_s(config),
+            keeps_raw=config.records.raw_every is not None,
             belt_level=setup.resume.belt_levels.get(station_name(i)),
         )
         cameras.append(CameraProcess(job, controller, time.monotonic()))

@@ -25,7 +25,12 @@ class Shot:
     name: str
     """Relative to the folder, with forward slashes."""
     station: int
-    recorded: RecordedStation | None
+    recording: Recording | None
+
+    @property
+    def recorded(self) -> RecordedStation | None:
+        stations = self.recording.stations if self.recording else ()
+        return stations[self.station] if self.station < len(stations) else None
 
     @property
     def raw_format(self) -> str | None:
@@ -43,6 +48,10 @@ class Folder:
         if not shots:
             raise InputError(f"{root} has no images. They end in {', '.join(sorted(SUFFIXES))}.")
         self.shots = sorted(shots, key=lambda shot: (_natural(shot.name), shot.name))
+
+    @property
+    def recipe_versions(self) -> set[str]:
+        return {shot.recording.recipe_version for shot in self.shots if shot.recording}
 
     def absent(self, groups: Mapping[str, str]) -> list[str]:
         """The files that `groups` lists and the folder lacks. It is refused if that is all."""
@@ -90,8 +99,6 @@ def _walk(
     visited.add(_identity(folder))
     if (folder / RECORDING_FILE).is_file():
         recording = document.read(folder / RECORDING_FILE, Recording)
-    index = station or 0
-    recorded = recording.stations[index] if recording and index < len(recording.stations) else None
     with os.scandir(folder) as listing:
         # Real folders come first, so that an image is named by its own path and not a link's.
         entries = sorted(listing, key=lambda entry: (entry.is_symlink(), entry.name))
@@ -102,7 +109,7 @@ def _walk(
             inner = _STATIONS.get(entry.name.lower(), station)
             yield from _walk(Path(entry), f"{prefix}{entry.name}/", inner, recording, visited)
         elif entry.name[entry.name.rfind(".") :].lower() in SUFFIXES:
-            yield Shot(prefix + entry.name, index, recorded)
+            yield Shot(prefix + entry.name, station or 0, recording)
 
 
 def _natural(name: str) -> list[list[str | int]]:

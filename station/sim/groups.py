@@ -15,7 +15,9 @@ def path_key(name: str) -> str:
     return unicodedata.normalize("NFC", PureWindowsPath(name.strip()).as_posix())
 
 
-def read_table(path: Path, columns: tuple[str, ...]) -> list[tuple[int, list[str]]]:
+def read_table(
+    path: Path, columns: tuple[str, ...], optional: tuple[str, ...] = ()
+) -> list[tuple[int, list[str]]]:
     """The line number and the named cells of each row of a CSV file, as a spreadsheet saves it."""
     try:
         if path.stat().st_size > MAX_BYTES:
@@ -29,7 +31,7 @@ def read_table(path: Path, columns: tuple[str, ...]) -> list[tuple[int, list[str
                         lines[start + 1 :], delimiter=delimiter, skipinitialspace=True
                     )
                     table = [(start + 1 + rows.line_num, list(map(_cell, row))) for row in rows]
-                    return _named_cells(path, table, header, columns)
+                    return _named_cells(path, table, header, columns, optional)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
     except (UnicodeDecodeError, csv.Error):
@@ -53,15 +55,20 @@ def _cell(text: str) -> str:
 
 
 def _named_cells(
-    path: Path, table: list[tuple[int, list[str]]], header: list[str], columns: tuple[str, ...]
+    path: Path,
+    table: list[tuple[int, list[str]]],
+    header: list[str],
+    columns: tuple[str, ...],
+    optional: tuple[str, ...],
 ) -> list[tuple[int, list[str]]]:
     rows = []
     for line, row in table:
         if not any(row) or [cell.lower() for cell in row] == header:
             continue
         cells = [(row + [""] * len(header))[header.index(column)] for column in columns]
-        if not all(cells):
-            raise InputError(f"{path}:{line}: {columns[cells.index('')]} is empty. Fill it in.")
+        for column, cell in zip(columns, cells, strict=True):
+            if not cell and column not in optional:
+                raise InputError(f"{path}:{line}: {column} is empty. Fill it in.")
         if any(row[len(header) :]):
             raise InputError(f"{path}:{line}: there are more cells than columns. Quote the commas.")
         rows.append((line, cells))

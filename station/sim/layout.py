@@ -34,6 +34,7 @@ def simulated_line(
         "recipe": "apple",
         "board": {"port": SIMULATED},
         "belt": {"speed_mm_s": speed_mm_s, "counts_per_mm": 4},
+        "console": None,
         "photo_eye": {"debounce_ms": 0},
         "stations": [
             {"offset_mm": PITCH_MM * (i + 1) - 50, "trigger_output": i, "camera": camera}

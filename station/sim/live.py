@@ -8,6 +8,7 @@ import select
 import shutil
 import signal
 import socket
+import threading
 import time
 import tty
 from collections.abc import Callable, Sequence
@@ -34,6 +35,7 @@ class LiveRig:
             s.camera.driver == SIMULATED and s.camera.trigger == "free" for s in config.stations
         ):
             raise InputError("A simulated camera cannot run free. Set its trigger to hardware.")
+        self._asking = threading.Lock()
         self._folder = config.state_dir / "simulated-frames"
         self._folder.mkdir(exist_ok=True)
         self._stock = prepare_stock(config, self._folder).graded(program, measurers)
@@ -57,8 +59,9 @@ class LiveRig:
 
     def report(self) -> dict[str, Any]:
         """Where the fruit have physically landed."""
-        self._pipe.send(None)
-        report: dict[str, Any] = self._receive()
+        with self._asking:
+            self._pipe.send(None)
+            report: dict[str, Any] = self._receive()
         return report
 
     def regrade(self, program: Program, measurers: Sequence[Measurer]) -> Callable[[], None]:

@@ -10,6 +10,7 @@ from station.files import replacing
 from station.line.fruit import Record
 from station.sim.camera import FolderCamera
 from station.sim.folder import Shot
+from station.sim.groups import read_table
 from station.sim.pictures import write_png
 from station.spreadsheet import row_writer
 from station.vision.drawing import annotated, label_image
@@ -60,14 +61,25 @@ def write_results(
         write = row_writer(stream)
         write(COLUMNS)
         for shots, record in results:
-            v = record.verdict
-            grading = v.status, v.model_grade, _rounded(v.confidence, 3), v.grade, v.size_class
-            figures = (_rounded(getattr(v, name), digits) for name, digits in _FIGURES.items())
-            write(
-                (shots[0].name, record.fruit_id, *grading, record.outlet, *figures, record.reason)
-            )
-            counts[v.grade or v.status, record.outlet or ""] += 1
+            write(result_row(shots[0].name, record))
+            counts[record.verdict.grade or record.verdict.status, record.outlet or ""] += 1
     return counts
+
+
+def result_row(file: str, record: Record) -> tuple[object, ...]:
+    v = record.verdict
+    grading = v.status, v.model_grade, _rounded(v.confidence, 3), v.grade, v.size_class
+    figures = (_rounded(getattr(v, name), digits) for name, digits in _FIGURES.items())
+    return (file, record.fruit_id, *grading, record.outlet, *figures, record.reason)
+
+
+def read_outcomes(path: Path) -> dict[str, str]:
+    """From a results file: what became of each fruit, in a few words."""
+    rows = read_table(path, ("file", "status", "outlet", "grade"), optional=("outlet", "grade"))
+    return {
+        file: f"{grade or status} to {outlet or 'unknown'}"
+        for _, (file, status, outlet, grade) in rows
+    }
 
 
 def _png(shot: Shot) -> PurePosixPath:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import socket
 import subprocess
 import sys
 import tempfile
@@ -21,10 +22,15 @@ def example(name="simulated.yaml"):
     return yaml.safe_load((shipped.ROOT / "config" / name).read_text())
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
 class Lane:
     def __init__(self, folder, content):
         self.folder, self.path, self.state_dir = folder, folder / "line.yaml", folder / "state"
-        self.content = content | {"state_dir": "state"}
+        self.content = {"console": None} | content | {"state_dir": "state"}
         self.process = None
         self.save()
 
@@ -43,6 +49,15 @@ class Lane:
 
         eventually(ready, READY_S)
         return self
+
+    def console(self, port):
+        """Wait until the console listens, and return its address."""
+
+        def listening():
+            with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                return f"http://127.0.0.1:{port}"
+
+        return eventually(listening)
 
     def ask(self, command, **arguments):
         return ask(self.state_dir, command, **arguments)

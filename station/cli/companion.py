@@ -1,0 +1,44 @@
+"""What the service's helper processes run. It is not a command for people."""
+
+import json
+import os
+import signal
+import sys
+import threading
+
+from station.config.line import LineConfig
+from station.errors import StationError
+
+
+def main(name: str) -> None:
+    os.nice(10)
+    brief = json.loads(sys.stdin.readline())
+    config = LineConfig.model_validate(brief["config"])
+    threading.Thread(target=_end_with_the_service, daemon=True).start()
+    if name == "mqtt" and config.mqtt:
+        from station.records.mqtt import publish_for_ever
+
+        publish_for_ever(config, config.mqtt)
+    elif config.console:
+        from station.console.app import serve
+
+        serve(config, config.console, brief["login_token"])
+
+
+def _end_with_the_service() -> None:
+    sys.stdin.read()
+    os.killpg(0, signal.SIGKILL)  # its own process group, which any retraining is in too
+
+
+if __name__ == "__main__":
+    try:
+        main(sys.argv[1])
+    except (StationError, OSError) as error:
+        print(
+            json.dumps(
+                {"level": "error", "event": f"the {sys.argv[1]} stopped", "problem": str(error)}
+            ),
+            file=sys.stderr,
+            flush=True,
+        )
+        os._exit(1)  # the thread that reads stdin would hold up an ordinary exit

@@ -1,0 +1,39 @@
+import contextlib
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from station.cli import shared
+from station.errors import InputError
+
+
+def report(
+    config: shared.Config,
+    lot: Annotated[
+        int | None,
+        typer.Option(min=0, max=2**62, help="The latest by default; 0 for fruit in none."),
+    ] = None,
+    out: Annotated[Path | None, typer.Option(dir_okay=False, help="A .csv or .html file.")] = None,
+    as_json: shared.AsJson = False,
+) -> None:
+    """Report a lot's pack-out by grade and size."""
+    from station.config.line import load_line
+    from station.files import write_whole
+    from station.records import report as reports
+    from station.records.database import connect
+
+    formats = {".csv": reports.as_csv, ".html": reports.as_html}
+    if out and out.suffix.lower() not in formats:
+        raise InputError("--out must end in .csv or .html.")
+    with contextlib.closing(connect(load_line(config).state_dir)) as db:
+        made = reports.lot_report(db, reports.latest_lot(db) if lot is None else lot)
+    if out:
+        write_whole(out, formats[out.suffix.lower()](made).encode())
+    if as_json:
+        shared.print_json(asdict(made) | {"count": made.count})
+        return
+    print(f"Lot {made.lot['id']}: {made.count} fruit", *made.gaps, sep="\n")
+    rows = [(n.outlet, n.grade, n.size_class, n.count, n.weight_kg or "") for n in made.lines]
+    print(shared.table(("outlet", "grade", "size", "fruit", "kg"), rows))

@@ -1,0 +1,1 @@
+"""The operator's web pages, served from a process of their own."""

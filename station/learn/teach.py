@@ -1,0 +1,124 @@
+"""Retrain from the line's own records and the grades that people gave, and try the result."""
+
+import contextlib
+import sqlite3
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from station.config.recipe import MODEL_FILE, load_recipe
+from station.errors import InputError
+from station.grading.judge import Judge
+from station.learn.dataset import Dataset, Labelled
+from station.learn.train import Prepared, train_on
+from station.records.database import connect
+from station.records.versions import Versions
+from station.sim.folder import Shot
+from station.vision import features
+from station.vision.compiled import Array
+from station.vision.measure import Measurer
+
+LEAST_CORRECTED = 6
+_MOST_CORRECTED = 5000
+_UNCORRECTED = 200  # of each grade, so that what the running model knows is not forgotten
+_EMPHASIS = 3
+_NOTE = (
+    "Taught on the line, from {taught} fruit that people graded and {kept} that are model-labelled "
+    "by the previous model. The figure below mixes both, so it flatters."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class _Fruit:
+    id: int
+    views: Array
+    was: int
+    grade: int
+    """The forest's grade at the time, and the one to learn, as ranks."""
+
+
+def retrain(state_dir: Path, version: int, out: Path) -> dict[str, object]:
+    """Write a candidate recipe to `out`. Every third graded fruit is held out to compare on."""
+    running = Judge(Versions(state_dir).recipe(version))
+    recipe, scaled = running.recipe, running.model.metadata.scaled
+    with contextlib.closing(connect(state_dir)) as db:
+        corrected, others = _read(
+            db, list(recipe.grades), Measurer(recipe.segmentation, scaled, None).version
+        )
+    if len(corrected) < LEAST_CORRECTED:
+        raise InputError(f"Grade at least {LEAST_CORRECTED} fruit of this recipe first.")
+    held_out = corrected[2::3]
+    taught = [fruit for i, fruit in enumerate(corrected) if i % 3 != 2]
+    kept = _not_contradicted(others, taught, running)
+    changes = {"model": MODEL_FILE, "model_grades": {}, "features": features.GROUPS}
+    data = _dataset(taught * _EMPHASIS + kept, running, state_dir)
+    ready = Prepared(recipe.model_copy(update=changes), data, features.select(None, scaled), scaled)
+    train_on(ready, 0, _NOTE.format(taught=len(taught), kept=len(kept))).save(out)
+
+    def right(judge: Judge) -> int:
+        return sum(judge.forest_rank(fruit.views) == fruit.grade for fruit in held_out)
+
+    scores = {"running_right": right(running), "candidate_right": right(Judge(load_recipe(out)))}
+    return {"version": version, "taught": len(taught), "held_out": len(held_out), **scores}
+
+
+def _read(
+    db: sqlite3.Connection, grades: list[str], measured_as: str
+) -> tuple[list[_Fruit], list[_Fruit]]:
+    def fruit(query: str, *values: object) -> list[_Fruit]:
+        found = []
+        for fruit_id, was, grade in db.execute(query, values).fetchall():
+            blobs = """SELECT features FROM views
+                WHERE fruit_id = ? AND measured_as = ? AND feature_version = ?"""
+            views = [
+                np.frombuffer(b, "<f4")
+                for (b,) in db.execute(blobs, (fruit_id, measured_as, features.VERSION))
+            ]
+            if views and was in grades and grade in grades:
+                found.append(
+                    _Fruit(fruit_id, np.array(views), grades.index(was), grades.index(grade))
+                )
+        return found
+
+    corrected = """SELECT id, model_grade, corrections.grade FROM corrections CROSS JOIN fruit
+        ON id = fruit_id ORDER BY fruit_id DESC LIMIT ?"""
+    others = """SELECT id, model_grade, model_grade FROM fruit WHERE grade = ? AND +doubt IS NULL
+        AND id NOT IN (SELECT fruit_id FROM corrections) ORDER BY seq DESC LIMIT ?"""
+    return fruit(corrected, _MOST_CORRECTED), [
+        f for g in grades for f in fruit(others, g, _UNCORRECTED)
+    ]
+
+
+def _not_contradicted(others: list[_Fruit], taught: list[_Fruit], running: Judge) -> list[_Fruit]:
+    """Leave out a fruit if the one most like it that a person saw had the same wrong answer."""
+    if not others:
+        return []
+    points = np.nan_to_num([_worst_view(fruit, running) for fruit in (*taught, *others)])
+    points /= points.std(axis=0) + 1e-6
+    seen, unseen = points[: len(taught)], points[len(taught) :]
+    nearest = (taught[i] for i in ((seen**2).sum(axis=1) - 2 * unseen @ seen.T).argmin(axis=1))
+    return [
+        f for f, like in zip(others, nearest, strict=True) if not like.was == f.was != like.grade
+    ]
+
+
+def _worst_view(fruit: _Fruit, running: Judge) -> Array:
+    """A fruit's grade is that of its worst view; its other side may be flawless."""
+    expected_rank = running.model.probabilities(fruit.views) @ np.array(running.ranks)
+    defects = fruit.views[:, features.INDEX["defect_pct"]]
+    return np.asarray(fruit.views[np.lexsort((defects, expected_rank.round(1)))[-1]])
+
+
+def _dataset(fruit: list[_Fruit], running: Judge, state_dir: Path) -> Dataset:
+    grades = list(running.recipe.grades)
+    for rank, grade in enumerate(grades):
+        if len({one.id for one in fruit if one.grade == rank}) < 2:
+            raise InputError(
+                f"There are too few fruit of the grade {grade} to learn it. Run or grade more."
+            )
+    shots = [Shot(f"fruit {one.id}", 0, None) for one in fruit]
+    labels, groups = np.array([(one.grade, one.id) for one in fruit]).T
+    vectors = np.array([[_worst_view(one, running)] for one in fruit])
+    source = Labelled(state_dir, grades, shots, labels, groups, "fruit")
+    return Dataset(source, np.arange(len(fruit)), vectors, np.zeros(len(fruit), bool), [])

@@ -1,0 +1,1 @@
+"""What the line leaves behind: every fruit, its pictures, recipe versions and reports."""

@@ -1,0 +1,113 @@
+"""A lot's pack-out, as figures, as CSV and as a printable page."""
+
+import io
+import sqlite3
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+
+import jinja2
+
+from station.config.recipe import RECHECK
+from station.errors import InputError
+from station.records.database import NO_LOT
+from station.spreadsheet import row_writer
+
+UNACCOUNTED = "unaccounted"
+# Each histogram's title, the width of a bar, and where its last bar begins.
+_HISTOGRAMS = {
+    "diameter_mm": ("Diameter, mm", 2, 400),
+    "weight_g": ("Weight, g", 20, 5000),
+    "defect_pct": ("Defects, % of skin", 1, 20),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """The fruit of one grade and size that left by one outlet."""
+
+    outlet: str
+    grade: str
+    size_class: str
+    count: int
+    weight_kg: float | None
+    """Estimated from the pictures, over those of them that could be sized."""
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    lot: dict[str, object]
+    lines: list[Line]
+    rechecks: dict[str, int]
+    histograms: dict[str, dict[int, int]]
+    gaps: list[str]
+
+    @property
+    def count(self) -> int:
+        return sum(line.count for line in self.lines)
+
+    def totals(self, by: str) -> list[tuple[str, int, float]]:
+        """The count and the weight in kg for each `outlet` or each `grade`."""
+        counts, weights = Counter[str](), dict[str, float]()
+        for line in self.lines:
+            key = getattr(line, by)
+            counts[key] += line.count
+            weights[key] = weights.get(key, 0) + (line.weight_kg or 0)
+        return [(key, count, weights[key]) for key, count in counts.most_common()]
+
+
+def latest_lot(db: sqlite3.Connection) -> int:
+    return int(db.execute("SELECT coalesce(max(id), ?) FROM lots", (NO_LOT,)).fetchone()[0])
+
+
+def lot_report(db: sqlite3.Connection, lot_id: int) -> Report:
+    found = db.execute("SELECT * FROM lots WHERE id = ?", (lot_id,)).fetchone()
+    if found is None and lot_id != NO_LOT:
+        raise InputError(f"There is no lot {lot_id}.")
+    lot = dict(
+        found
+        or {"id": NO_LOT, "grower": "", "variety": "", "recipe": "", "started": None, "ended": None}
+    )
+    with db:
+        db.execute("BEGIN")  # so that every table below counts the same fruit
+        query = """SELECT coalesce(outlet, ?), coalesce(grade, 'ungraded'),
+            coalesce(size_class, ''), count(*), round(sum(weight_g) / 1000, 3)
+            FROM fruit WHERE lot_id = ? GROUP BY 1, 2, 3 ORDER BY 1, 2, min(diameter_mm)"""
+        lines = [Line(*row) for row in db.execute(query, (UNACCOUNTED, lot_id))]
+        query = "SELECT doubt, count(*) FROM fruit WHERE lot_id = ? AND +outlet = ? GROUP BY +doubt"
+        rechecks = dict(db.execute(query, (lot_id, RECHECK)).fetchall())
+        histograms = {_HISTOGRAMS[name][0]: _histogram(db, lot_id, name) for name in _HISTOGRAMS}
+    query = "SELECT text FROM events WHERE kind = 'gap' AND time BETWEEN ? AND ?"
+    gaps = [text for (text,) in db.execute(query, (lot["started"] or 0, lot["ended"] or 1e18))]
+    return Report(lot, lines, rechecks, histograms, gaps)
+
+
+def as_csv(report: Report) -> str:
+    write = row_writer(stream := io.StringIO())
+    write(("lot", "grower", "variety", "outlet", "grade", "size_class", "count", "weight_kg"))
+    lot = report.lot["id"], report.lot["grower"], report.lot["variety"]
+    for line in report.lines:
+        write((*lot, line.outlet, line.grade, line.size_class, line.count, line.weight_kg))
+    return "\ufeff" + stream.getvalue()  # without the mark, Excel garbles a grower's accents
+
+
+def as_html(report: Report, whole_page: bool = True) -> str:
+    """A page that needs no other file, or just its body for the console to frame."""
+    pages = jinja2.Environment(loader=jinja2.PackageLoader("station.records"), autoescape=True)
+    pages.filters["when"] = when
+    return pages.get_template("page.html" if whole_page else "report.html").render(report=report)
+
+
+def when(time: float | None) -> str:
+    return datetime.fromtimestamp(time).isoformat(" ", "seconds") if time else ""
+
+
+def _histogram(db: sqlite3.Connection, lot_id: int, name: str) -> dict[int, int]:
+    _, width, last = _HISTOGRAMS[name]
+    query = f"""SELECT min(CAST({name} / {width} AS INTEGER) * {width}, {last}), count(*)
+        FROM fruit WHERE lot_id = ? AND {name} IS NOT NULL GROUP BY 1"""
+    counts = dict(db.execute(query, (lot_id,)).fetchall())
+    return {
+        start: counts.get(start, 0)
+        for start in range(min(counts, default=1), max(counts, default=0) + 1, width)
+    }

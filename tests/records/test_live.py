@@ -1,0 +1,113 @@
+"""Records of a running service: through a crash, as raw frames, and over MQTT."""
+
+import contextlib
+import json
+import random
+import shutil
+import subprocess
+import time
+
+import pytest
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion
+
+from station.records.database import connect
+from tests.service.lane import example, free_port, lane
+from tests.support import eventually, needs, replayed, station
+
+
+@pytest.fixture
+def line(graded_folder):
+    with lane(
+        example() | {"simulation": {"rate_per_s": 3, "pictures": str(graded_folder)}}
+    ) as made:
+        yield made
+
+
+def ask_records(line, query):
+    with contextlib.closing(connect(line.state_dir)) as db:
+        return db.execute(query).fetchone()[0]
+
+
+def test_a_crash_loses_at_most_the_last_second_and_the_gap_is_recorded(line):
+    chance, least = random.Random(0), 0
+    for crashes in range(3):
+        line.launch().ask("start")
+        assert ask_records(line, "SELECT count(*) FROM events WHERE code = 'crash'") == crashes
+        line.sorts(1)
+        time.sleep(chance.random())
+        status = line.status()
+        time.sleep(1)
+        line.process.kill()
+        line.process.wait()
+        assert ask_records(line, "PRAGMA integrity_check") == "ok"
+        assert (
+            ask_records(line, "SELECT count(*) FROM fruit")
+            >= least + status["delivered"] + status["rechecked"]
+        )
+        least = ask_records(line, "SELECT count(*) FROM fruit")
+
+
+def test_replaying_a_recording_gives_the_live_verdicts(tmp_path):
+    with lane(example() | {"records": {"raw_every": 2, "raw_mb": 35}}) as line:
+        line.launch().ask("start")
+        line.sorts(14)
+        line.end()
+        (folder,) = (line.state_dir / "recordings").iterdir()
+        assert 0 < sum(path.stat().st_size for path in folder.rglob("*.png")) <= 35e6
+        replayed(folder, tmp_path / "again.csv", recipe=line.state_dir / "recipes" / "1")
+        live, again = (
+            sorted(row.split(",", 2)[::2] for row in path.read_text().splitlines())
+            for path in (folder / "live.csv", tmp_path / "again.csv")
+        )
+        assert live == again
+        options = "--against", folder / "live.csv", "--out", tmp_path / "other.csv"
+        ran = station("replay", folder, "--recipe", "apple-unece", *options)
+        assert "was recorded under recipe version" in ran.err
+        assert " to extra" in ran.out or " to class-" in ran.out
+
+
+@contextlib.contextmanager
+def broker(folder, port):
+    mosquitto = shutil.which("mosquitto") or shutil.which("/usr/sbin/mosquitto")
+    needs(mosquitto, "mosquitto is absent")
+    settings = f"listener {port} 127.0.0.1", "allow_anonymous true", "user root"
+    (folder / "mosquitto.conf").write_text(
+        "\n".join([*settings, "persistence true", f"persistence_location {folder}/", ""])
+    )
+    with subprocess.Popen(
+        [mosquitto, "-c", folder / "mosquitto.conf"], stderr=subprocess.DEVNULL
+    ) as process:
+        try:
+            yield
+        finally:
+            process.terminate()
+
+
+def test_mqtt_resumes_from_the_database_after_an_outage(line, tmp_path):
+    port, heard, subscribed = free_port(), {"lane1/fruit": [], "lane1/alarms": []}, []
+    line.content["mqtt"] = {"host": "127.0.0.1", "port": port, "topic": "lane1"}
+    line.save()
+    client = Client(CallbackAPIVersion.VERSION2, "listener", clean_session=False)
+    client.on_connect = lambda *_: client.subscribe("lane1/#", qos=1)
+    client.on_subscribe = lambda *_: subscribed.append(True)
+    client.on_message = lambda _, __, message: heard[message.topic].append(
+        json.loads(message.payload)
+    )
+    client.reconnect_delay_set(1, 1)
+    client.connect_async("127.0.0.1", port)
+    with broker(tmp_path, port):
+        client.loop_start()
+        eventually(lambda: subscribed)
+        line.launch().ask("start")
+        eventually(lambda: heard["lane1/fruit"])
+    line.sorts(4)
+    subprocess.run(["sh", "-c", f"kill -9 {line.status()['cameras'][0]['pid']}"], check=True)
+    line.ask("stop")
+    eventually(lambda: not line.status()["simulation"]["on_belt"])
+    with broker(tmp_path, port):
+        wanted = set(range(1, line.status()["fed"] + 1))
+        eventually(lambda: {fruit["id"] for fruit in heard["lane1/fruit"]} == wanted)
+        eventually(lambda: "camera_lost" in {alarm["code"] for alarm in heard["lane1/alarms"]})
+        client.disconnect()
+        client.loop_stop()
