@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import os
+import signal
 import subprocess
 import sys
 import threading
@@ -44,7 +46,7 @@ class Companion:
                 self._brief["login_token"] = None  # or a restart would make a used link good again
                 while not self._closing.wait(_RESTART_S / 2) and process.poll() is None:
                     self.down = self.down and not self._lasts(process)
-                process.kill()
+                os.killpg(process.pid, signal.SIGKILL)  # with any retraining that it began
             self.down = True
             self._closing.wait(_RESTART_S)
 

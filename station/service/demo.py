@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import multiprocessing
+import socket
 import sys
 import time
 from collections.abc import Iterator
@@ -53,8 +54,11 @@ def watch(config: LineConfig, attended: bool) -> Iterator[Json]:
 
 def _is_ready(config: LineConfig) -> bool:
     try:
-        return bool(ask(config.state_dir, "status")["state"] == "stopped")
-    except StationError:
+        status = ask(config.state_dir, "status")
+        if config.console and not status["alarms"]:
+            socket.create_connection((config.console.host, config.console.port)).close()
+        return bool(status["state"] == "stopped")
+    except (StationError, OSError):
         return False
 
 
