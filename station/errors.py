@@ -5,5 +5,10 @@ class StationError(Exception):
     """A failure while working. A command exits with status 1."""
 
 
+class MissingExtraError(StationError):
+    def __init__(self, library: str | None) -> None:
+        super().__init__(f"This needs {library}. In station's folder, run: pip install '.[lab]'")
+
+
 class InputError(StationError, ValueError):
     """A wrong call, config, recipe or model. A command exits with status 2."""

@@ -59,9 +59,8 @@ def main(screenshot: Path | None) -> None:
                 ):
                     watchers[0].screenshot(path=screenshot)
                     screenshot = None
-    print(
-        f"{retrainings} retrainings begun; p99 latency {status['latency_p99_ms']} ms; {status['simulation']}"
-    )
+    print(f"{retrainings} retrainings begun; p99 latency {status['latency_p99_ms']} ms")
+    print(status["simulation"])
 
 
 if __name__ == "__main__":

@@ -1,11 +1,26 @@
 """The `station` command. Each command imports its heavy libraries only when it runs."""
 
+import io
 import os
 import sys
 
 import typer
 
-from station.cli import calibrate, cameras, check, ctl, demo, jog, replay, report, run, train, user
+from station.cli import (
+    audit,
+    calibrate,
+    cameras,
+    check,
+    compare,
+    ctl,
+    demo,
+    jog,
+    replay,
+    report,
+    run,
+    train,
+    user,
+)
 from station.errors import InputError, StationError
 
 app = typer.Typer(
@@ -21,6 +36,8 @@ for command in (
     demo.demo,
     replay.replay,
     train.train,
+    compare.compare,
+    audit.audit,
     calibrate.calibrate,
     cameras.cameras,
     check.check,
@@ -34,6 +51,8 @@ for command in (
 def main() -> None:
     # Idle BLAS threads spin, and every matrix here is small. This must precede importing numpy.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name may not fit the locale
     try:
         app(prog_name="station")
     except (StationError, OSError) as error:

@@ -3,9 +3,14 @@
 import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from station.files import write_whole
+
+if TYPE_CHECKING:
+    from station.learn.train import Lesson
 
 Config = Annotated[
     Path, typer.Option("--config", envvar="STATION_CONFIG", help="The line's config file.")
@@ -28,12 +33,42 @@ Seed = Annotated[int, typer.Option("--seed", min=0, max=2**31, help="For every r
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
+Report = Annotated[
+    Path | None, typer.Option("--out", dir_okay=False, help="The HTML report to write.")
+]
+Labelled = Annotated[Path, typer.Argument(help="One subfolder of images for each grade.")]
+
+
+def lesson(
+    folder: Path,
+    recipe: str,
+    grades: str | None,
+    mm_per_px: float | None,
+    calibration: Path | None,
+    seed: int,
+    **settings: Any,
+) -> "Lesson":
+    from station.config.calibration import choose_calibration
+    from station.config.recipe import load_recipe
+    from station.learn.train import Lesson
+
+    scale = choose_calibration(mm_per_px, calibration)
+    return Lesson(
+        folder, load_recipe(recipe), grades=listed(grades), calibration=scale, seed=seed, **settings
+    )
+
+
 def listed(text: str | None) -> list[str] | None:
     return None if text is None else [item.strip() for item in text.split(",") if item.strip()]
 
 
 def print_json(value: object) -> None:
     print(json.dumps(value, allow_nan=False))
+
+
+def write_report(path: Path, page: str) -> None:
+    write_whole(path, page.encode(errors="backslashreplace"))
+    note(f"The report is in {path}.")
 
 
 def note(text: str) -> None:

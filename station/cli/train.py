@@ -9,13 +9,14 @@ _SHOWN = 10
 
 
 def train(
-    folder: Annotated[Path, typer.Argument(help="One subfolder of images for each grade.")],
+    folder: shared.Labelled,
     recipe: shared.Recipe,
     out: Annotated[Path, typer.Option(file_okay=False, help="The recipe folder to write.")],
     grades: shared.Grades = None,
     features: shared.Features = None,
     mm_per_px: shared.MmPerPx = None,
     calibration: shared.Calibration = None,
+    model: Annotated[str, typer.Option(help="Any classifier that `compare` lists.")] = "forest",
     teach_skin: Annotated[
         bool, typer.Option("--teach-skin", help="Learn sound skin's colours from the best grade.")
     ] = False,
@@ -26,20 +27,23 @@ def train(
     as_json: shared.AsJson = False,
 ) -> None:
     """Train a forest on graded photographs, and write a folder that is itself a recipe."""
-    from station.config.calibration import choose_calibration
-    from station.config.recipe import load_recipe
     from station.learn import train as learn
 
-    lesson = learn.Lesson(
-        folder=folder,
-        base=load_recipe(recipe),
+    settings = {
+        "features": shared.listed(features),
+        "model": model,
+        "teach_skin": teach_skin,
+        "masks": masks,
+    }
+    lesson = shared.lesson(
+        folder,
+        recipe,
+        grades,
+        mm_per_px,
+        calibration,
+        seed,
         name=out.resolve().name[:60],
-        grades=shared.listed(grades),
-        features=shared.listed(features),
-        calibration=choose_calibration(mm_per_px, calibration),
-        seed=seed,
-        teach_skin=teach_skin,
-        masks=masks,
+        **settings,
     )
     trained = learn.train(lesson, shared.progress)
     trained.save(out)

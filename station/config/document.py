@@ -93,7 +93,7 @@ def _plain(node: yaml.Node, key: Key, lines: dict[Key, int], path: Path) -> obje
     if isinstance(node, yaml.SequenceNode):
         return [_plain(item, (*key, i), lines, path) for i, item in enumerate(node.value)]
     if isinstance(node, yaml.ScalarNode):
-        return None if node.tag.endswith(":null") else node.value
+        return None if node.tag.endswith(":null") else node.value.replace("\xa0", " ")
     mapping: dict[str, object] = {}
     inherited: dict[str, object] = {}
     for name, value in node.value:

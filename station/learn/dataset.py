@@ -1,7 +1,7 @@
 """A labelled folder, measured just as the line would measure it."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -15,10 +15,14 @@ from station.sim.folder import Folder, Shot
 from station.sim.groups import GROUPS_FILE, path_key, read_groups
 from station.sim.pictures import Picture
 from station.vision.compiled import Array
-from station.vision.measure import Measurer
+from station.vision.measure import Inspection, Measurer
 from station.vision.view import View
 
+BY_FILE = "file"
 _EXPOSURES = (0.8, 1.2)
+
+
+Extra = Callable[[Inspection, Picture, Measurer], Array]
 
 
 class Progress(Protocol):
@@ -54,6 +58,8 @@ class Dataset:
     """(images, 3, features): as taken, then darker and turned, then brighter and flipped."""
     touching: Array
     left_out: list[str]
+    extras: dict[str, Array] = field(default_factory=dict)
+    """Whatever else `measure` was asked to take from each image."""
 
     def subset(self, rows: Array) -> "Dataset":
         return Dataset(self.source, self.rows[rows], self.vectors[rows], self.touching[rows], [])
@@ -81,19 +87,24 @@ def read_labelled(root: Path, order: Sequence[str] | None, base: Recipe) -> Labe
     group_of = {s.name: i for i, shots in enumerate(folder.fruit(listed)) for s in shots}
     groups = np.array([group_of[shot.name] for shot in folder.shots])
     labels = np.array([grades.index(name) for name in names])
-    return Labelled(root, grades, folder.shots, labels, groups, GROUPS_FILE if listed else "file")
+    return Labelled(root, grades, folder.shots, labels, groups, GROUPS_FILE if listed else BY_FILE)
 
 
 def measure(
     source: Labelled,
     camera: FolderCamera,
     progress: Progress = no_progress,
+    extras: Mapping[str, Extra] | None = None,
 ) -> Dataset:
+    taken: dict[str, dict[str, Array]] = {name: {} for name in extras or {}}
+
     def views(shot: Shot) -> list[View]:
         inspection, picture = camera.inspect(shot)
         if picture is None or inspection.view.features is None:
             return [inspection.view]
         measurer = camera.measurer(shot)
+        for name, extra in (extras or {}).items():
+            taken[name][shot.name] = extra(inspection, picture, measurer)
         others = [measurer.inspect(other.frame).view for other in _variants(picture, measurer)]
         return [
             inspection.view,
@@ -113,7 +124,9 @@ def measure(
             raise InputError(f"The grade {grade} needs pictures of at least two fruit.{why}")
     vectors = np.array([[view.features for view in measured[i]] for i in rows])
     touching = np.array([measured[i][0].touching for i in rows])
-    return Dataset(source, rows, vectors, touching, left_out)
+    names = [source.shots[row].name for row in rows]
+    stacked = {name: np.array([each[shot] for shot in names]) for name, each in taken.items()}
+    return Dataset(source, rows, vectors, touching, left_out, stacked)
 
 
 def exposed(picture: Picture, gain: float) -> Picture:

@@ -1,35 +1,24 @@
 """Fit a classifier to measured fruit, and cross-validate it by group."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import StratifiedGroupKFold
 
 from station.grading.model import InputMaker, Inputs
 from station.learn.dataset import Dataset, Progress, no_progress
+from station.learn.learners import Learner, forest
 from station.vision.compiled import Array
 from station.vision.features import INDEX, Feature
 
-TREES = 150
 _LEAST_TO_BLEND = 8  # features in a group
 
 Split = tuple[Array, Array]
-Learner = Callable[[int, int], Any]
-"""Makes a scikit-learn classifier, given a seed and the number of its inputs."""
-
-
-def forest(seed: int, inputs: int) -> Any:
-    # With few inputs, trees differ little: fewer do, and must not all memorise one odd fruit.
-    few = inputs < _LEAST_TO_BLEND
-    trees, tried, leaf = (TREES // 5, inputs, 12) if few else (TREES, round(inputs**0.5), 2)
-    return RandomForestClassifier(
-        trees, max_features=tried, min_samples_leaf=leaf, random_state=seed, n_jobs=-1
-    )
 
 
 @dataclass(frozen=True)
@@ -37,11 +26,12 @@ class Fitted:
     inputs: Inputs
     classifier: Any
     grades: int
+    known: Array
 
     def votes(self, vectors: Array) -> Array:
         votes = np.zeros((len(vectors), self.grades))
         made = InputMaker(self.inputs)(vectors)
-        votes[:, self.classifier.classes_] = self.classifier.predict_proba(made)
+        votes[:, self.known] = self.classifier.predict_proba(made)
         return votes
 
 
@@ -54,8 +44,11 @@ def fit(
     labels = np.repeat(data.labels[rows], variants)
     inputs = _learn_inputs(vectors, labels, features, data.source.grades)
     made = InputMaker(inputs)(vectors)
-    classifier = learner(seed, made.shape[1]).fit(made, labels)
-    return Fitted(inputs, classifier, len(data.source.grades))
+    known, codes = np.unique(labels, return_inverse=True)  # a fold may lack a rare grade
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        classifier = learner(seed, made.shape[1]).fit(made, codes)
+    return Fitted(inputs, classifier, len(data.source.grades), known)
 
 
 def folds(data: Dataset, count: int, seed: int) -> list[Split]:

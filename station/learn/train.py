@@ -1,6 +1,6 @@
 """A labelled folder in, a recipe out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,12 +9,23 @@ import numpy as np
 from station.config import document
 from station.config.calibration import Calibration
 from station.config.recipe import MODEL_FILE, RECIPE_FILE, Limits, Recipe, Segmentation
+from station.errors import StationError
 from station.files import write_whole
 from station.grading.model import InputMaker, Metadata, calibrated
 from station.learn import export, fitting
 from station.learn.card import CARD_FILE, Evaluation, model_card
-from station.learn.dataset import Dataset, Labelled, Progress, measure, no_progress, read_labelled
+from station.learn.copies import FINGERPRINT, fingerprint, with_copies_grouped
+from station.learn.dataset import (
+    Dataset,
+    Extra,
+    Labelled,
+    Progress,
+    measure,
+    no_progress,
+    read_labelled,
+)
 from station.learn.doubt import expected_calibration_error, fit_familiar, fit_sharpening
+from station.learn.learners import FOREST, learner
 from station.learn.skin import teach_skin
 from station.sim.camera import FolderCamera
 from station.sim.folder import calibration_of
@@ -22,7 +33,10 @@ from station.vision import features
 from station.vision.features import Feature
 from station.vision.measure import Measurer
 
+Measure = Callable[[Labelled, FolderCamera, Progress, Mapping[str, Extra]], Dataset]
+
 FOLDS = 5
+_SLOWEST_MS = 2.0  # for one view's prediction, which shares the control loop
 _CLUSTERED_SHARE = 0.005  # of the pictures: more than slips of the feeder would explain
 
 
@@ -37,6 +51,7 @@ class Lesson:
     features: Sequence[str] | None = None
     calibration: Calibration | None = None
     seed: int = 0
+    model: str = FOREST
     teach_skin: bool = False
     masks: Path | None = None
     note: str = ""
@@ -75,7 +90,9 @@ def camera_for(
     ), scaled
 
 
-def prepare(lesson: Lesson, progress: Progress = no_progress) -> Prepared:
+def prepare(
+    lesson: Lesson, progress: Progress = no_progress, measure: Measure = measure
+) -> Prepared:
     source = read_labelled(lesson.folder, lesson.grades, lesson.base)
     recipe = _recipe(lesson, source.grades)
     camera, scaled = camera_for(source, recipe.segmentation, lesson.calibration)
@@ -84,7 +101,7 @@ def prepare(lesson: Lesson, progress: Progress = no_progress) -> Prepared:
         taught = teach_skin(source, camera, recipe.segmentation, lesson.masks)
         recipe = recipe.model_copy(update={"segmentation": taught})
         camera, _ = camera_for(source, taught, lesson.calibration)
-    data = measure(source, camera, progress)
+    data = with_copies_grouped(measure(source, camera, progress, {FINGERPRINT: fingerprint}))
     if data.touching.sum() >= max(3, _CLUSTERED_SHARE * len(data.rows)):
         clustered = recipe.segmentation.model_copy(update={"clusters": True})
         recipe = recipe.model_copy(update={"segmentation": clustered})
@@ -92,25 +109,34 @@ def prepare(lesson: Lesson, progress: Progress = no_progress) -> Prepared:
 
 
 def train(lesson: Lesson, progress: Progress = no_progress) -> Trained:
-    return train_on(prepare(lesson, progress), lesson.seed, lesson.note, progress)
+    learner(lesson.model)  # so that a wrong name is refused before the measuring
+    return train_on(prepare(lesson, progress), lesson.seed, lesson.note, progress, lesson.model)
 
 
-def train_on(ready: Prepared, seed: int, note: str, progress: Progress = no_progress) -> Trained:
+def train_on(
+    ready: Prepared, seed: int, note: str, progress: Progress = no_progress, kind: str = FOREST
+) -> Trained:
     recipe, data, chosen = ready.recipe, ready.data, ready.features
     splits = fitting.folds(data, FOLDS, seed)
-    votes = fitting.cross_validate(data, splits, chosen, seed, progress=progress)
+    votes = fitting.cross_validate(data, splits, chosen, seed, learner(kind), progress)
     sharpening = fit_sharpening(votes, data.labels)
     evaluation = replace(
         evaluate(data, votes, len(splits), recipe.segmentation.clusters),
         calibration_error=expected_calibration_error(calibrated(votes, sharpening), data.labels),
     )
 
-    fitted = fitting.fit(data, np.arange(len(data.labels)), chosen, seed)
+    fitted = fitting.fit(data, np.arange(len(data.labels)), chosen, seed, learner(kind))
     inputs = InputMaker(fitted.inputs)(data.vectors[:, 0])
     model = export.to_onnx(fitted.classifier, inputs.shape[1])
     exported_votes = export.check_agreement(model, fitted.classifier, inputs)
+    if (took_ms := export.prediction_ms(model, inputs)) > _SLOWEST_MS:
+        raise StationError(
+            f"This {kind} takes {took_ms:.1f} ms a view, and the line allows {_SLOWEST_MS:g}. "
+            "Choose another --model, or fewer --features."
+        )
     probes = np.linspace(0, len(inputs) - 1, export.PROBES).astype(int)
     metadata = Metadata(
+        kind=kind,
         scaled=ready.scaled,
         grades=data.source.grades,
         inputs=fitted.inputs,

@@ -1,0 +1,1 @@
+"""The engineer's bench: does a model deserve to run the line?"""

@@ -1,0 +1,136 @@
+"""The studies as HTML files that need no other file."""
+
+import base64
+import io
+from pathlib import Path
+from typing import Any
+
+import cv2
+import jinja2
+import numpy as np
+from sklearn.decomposition import PCA
+from sklearn.feature_selection import f_classif
+from sklearn.manifold import TSNE
+
+from station.errors import MissingExtraError
+from station.learn.fitting import with_gaps_filled
+from station.learn.train import Prepared
+from station.sim.pictures import as_bgr, read_picture
+from station.vision.compiled import Array
+from station.vision.features import INDEX
+
+try:
+    from matplotlib.figure import Figure
+except ModuleNotFoundError as missing:
+    raise MissingExtraError(missing.name) from None
+
+_BOXPLOTS = 8
+_MAPPED = 2000
+_THUMBNAIL_PX = 110
+
+
+def compare_page(result: dict[str, Any], ready: Prepared) -> str:
+    data, grades = ready.data, ready.data.source.grades
+    points = with_gaps_filled(data.vectors[:, 0], 0)[:, [INDEX[f.name] for f in ready.features]]
+    varying = np.flatnonzero(points.std(axis=0) > 1e-9)
+    plots = {"Accuracy, with 95% intervals": _accuracies(result["models"])}
+    if len(varying):
+        with np.errstate(divide="ignore"):  # a feature may part the grades perfectly
+            separation = f_classif(points[:, varying], data.labels)[0]
+        telling = varying[np.argsort(-separation)[:_BOXPLOTS]]
+        titles = [f"{ready.features[i].name} {ready.features[i].unit}" for i in telling]
+        plots["The most telling features"] = _boxplots(
+            points[:, telling], titles, data.labels, grades
+        )
+    if len(varying) > 1:
+        plots["The fruit, mapped"] = _maps(points[:, varying], data.labels, grades)
+    return _render("compare.html", folder=data.source.root.name, plots=plots, **result)
+
+
+def audit_page(result: dict[str, Any], folder: Path) -> str:
+    def thumbnail(name: str) -> str:
+        picture = read_picture(folder / name)
+        bgr = as_bgr(picture.pixels, picture.pixel_format)
+        zoom = _THUMBNAIL_PX / max(bgr.shape)
+        small = cv2.resize(bgr, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+        return _inline("jpeg", cv2.imencode(".jpg", small)[1].tobytes())
+
+    bars = {
+        "guessing the commonest grade": result["majority_accuracy"],
+        "the background alone": result["background_accuracy"],
+        f"the fruit, split by {result['grouped_by']}": result["accuracy"],
+        "the fruit, with copies leaking": result["leaky_accuracy"],
+    }
+    plots = {"Accuracy": _bars(bars), "Grades that change": _bars(result["sensitivity"])}
+    return _render("audit.html", folder=folder.name, plots=plots, thumbnail=thumbnail, **result)
+
+
+def _render(template: str, **content: Any) -> str:
+    pages = jinja2.Environment(loader=jinja2.PackageLoader("station.lab"), autoescape=True)
+    pages.filters["pct"] = "{:.1%}".format
+    return pages.get_template(template).render(content)
+
+
+def _inline(kind: str, content: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def _drawn(figure: Figure) -> str:
+    figure.savefig(stream := io.BytesIO(), format="png", dpi=90)
+    return _inline("png", stream.getvalue())
+
+
+def _plain(names: list[str]) -> list[str]:
+    return [name.replace("$", r"\$") for name in names]  # or matplotlib reads it as mathematics
+
+
+def _bars(shares: dict[str, float]) -> str:
+    figure = Figure((10, 0.8 + 0.35 * len(shares)), layout="constrained")
+    axes = figure.subplots()
+    axes.bar_label(
+        axes.barh(list(shares), [100 * share for share in shares.values()]), fmt=" %.1f%%"
+    )
+    axes.set(xlim=(0, 110), xlabel="% of images")
+    axes.invert_yaxis()
+    return _drawn(figure)
+
+
+def _accuracies(models: dict[str, Any]) -> str:
+    figure = Figure((10, 0.8 + 0.35 * len(models)), layout="constrained")
+    axes = figure.subplots()
+    for name, model in reversed(models.items()):
+        axes.plot(
+            100 * np.array(model["interval"]),
+            [name, name],
+            "C0",
+            100 * model["accuracy"],
+            name,
+            "C0o",
+        )
+    axes.set_xlabel("% right")
+    axes.grid(axis="x")
+    return _drawn(figure)
+
+
+def _boxplots(points: Array, titles: list[str], labels: Array, grades: list[str]) -> str:
+    figure = Figure((11, 5.5), layout="constrained")
+    for i, title in enumerate(titles):
+        axes = figure.add_subplot(2, _BOXPLOTS // 2, i + 1)
+        axes.boxplot(
+            [points[labels == rank, i] for rank in range(len(grades))], tick_labels=_plain(grades)
+        )
+        axes.set_title(title, fontsize=9)
+    return _drawn(figure)
+
+
+def _maps(points: Array, labels: Array, grades: list[str]) -> str:
+    step = -(-len(points) // _MAPPED)
+    scores, labels = ((points - points.mean(axis=0)) / points.std(axis=0))[::step], labels[::step]
+    methods = {"PCA": PCA(2), "t-SNE": TSNE(perplexity=min(30, len(scores) / 4), random_state=0)}
+    figure = Figure((11, 5), layout="constrained")
+    for axes, (title, method) in zip(figure.subplots(1, 2), methods.items(), strict=True):
+        places = method.fit_transform(scores)
+        dots = [axes.scatter(*places[labels == rank].T, s=8) for rank in range(len(grades))]
+        axes.set(title=title, xticks=[], yticks=[])
+        axes.legend(dots, _plain(grades))
+    return _drawn(figure)
