@@ -113,6 +113,7 @@ class Console(Section):
     host: str = Field("127.0.0.1", description="the address to listen on")
     port: int = Field(8080, ge=1, le=65535)
     names: tuple[str, ...] = Field((), description="the host names by which people reach it")
+    training_pictures: RelativePath | None = Field(None, description="to explain grades by")
 
 
 class Mqtt(Section):

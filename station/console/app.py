@@ -12,6 +12,7 @@ from werkzeug.exceptions import HTTPException
 from station.config.line import Console, LineConfig
 from station.console import guard, line_pages, monitoring, recipe_pages
 from station.console.context import Site
+from station.console.explanations import Explanations
 from station.console.logins import Logins
 from station.console.retraining import Retraining
 from station.errors import InputError, StationError
@@ -26,7 +27,12 @@ def make_app(config: LineConfig, console: Console, login_token: str | None = Non
     app, state_dir = Flask(__name__), config.state_dir
     app.config["MAX_CONTENT_LENGTH"] = _MAX_BODY
     app.extensions["station"] = Site(
-        config, console, Logins(state_dir, login_token), Versions(state_dir), Retraining(state_dir)
+        config,
+        console,
+        Logins(state_dir, login_token),
+        Versions(state_dir),
+        Retraining(state_dir),
+        Explanations(state_dir, console.training_pictures),
     )
     for module in (guard, line_pages, recipe_pages, monitoring):
         app.register_blueprint(module.pages)

@@ -7,6 +7,7 @@ from typing import Any
 from flask import abort, current_app, g
 
 from station.config.line import Console, LineConfig
+from station.console.explanations import Explanations
 from station.console.logins import Logins, Session
 from station.console.retraining import Retraining
 from station.records.database import connect
@@ -21,6 +22,7 @@ class Site:
     logins: Logins
     versions: Versions
     retraining: Retraining
+    explanations: Explanations
 
 
 def site() -> Site:

@@ -93,7 +93,13 @@ def fruit(id_: int) -> str:
         for name, limits in grades.items()
     }
     units = {name: unit for name, (_, unit) in PHRASES.items()} | {"height_mm": " mm"}
-    return render_template("fruit.html", fruit=found, bounds=bounds, units=units)
+    return render_template(
+        "fruit.html",
+        fruit=found,
+        bounds=bounds,
+        units=units,
+        why=site().explanations.of(found, db()),
+    )
 
 
 @pages.post(f"/fruit/{_ID}")

@@ -31,7 +31,7 @@ class Judge:
         self._rules = [rules_of(limits) for limits in recipe.grades.values()]
         self._needs_scale = recipe.needs_scale
         self._reject = recipe.reject_grade
-        self._measured_as = Measurer(recipe.segmentation, self.model.metadata.scaled, None).version
+        self.measured_as = Measurer(recipe.segmentation, self.model.metadata.scaled, None).version
         content = recipe.model_dump_json(exclude={"model"}) + self.model.version
         self.version = hashlib.sha256(content.encode()).hexdigest()[:8]
 
@@ -48,7 +48,7 @@ class Judge:
         for view in views:
             if view.seen != Seen.FRUIT:
                 return Verdict.ungraded(Doubt(view.seen), view.problem or "no fruit in view")
-            if view.measured_as != self._measured_as:
+            if view.measured_as != self.measured_as:
                 return Verdict.ungraded(Doubt.WRONG_RECIPE, "a camera used another recipe")
         vectors = np.array([view.features for view in views])
         probabilities = self.model.probabilities(vectors)
@@ -94,6 +94,12 @@ class Judge:
     def forest_rank(self, vectors: Array) -> int:
         """The forest's grade alone, for stored feature vectors."""
         return self._forest(self.model.probabilities(vectors).tolist())[0]
+
+    def worst_view(self, vectors: Array) -> Array:
+        """The feature vector that decides a fruit's grade. Its other side may be flawless."""
+        expected_rank = self.model.probabilities(vectors) @ np.array(self.ranks)
+        defects = vectors[:, features.INDEX["defect_pct"]]
+        return np.asarray(vectors[np.lexsort((defects, expected_rank.round(1)))[-1]])
 
     def _forest(self, probabilities: list[list[float]]) -> tuple[int, float]:
         """The worst view's grade, as a rank, and how sure it is that the fruit is just that.

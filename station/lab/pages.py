@@ -2,17 +2,21 @@
 
 import base64
 import io
+import textwrap
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import cv2
 import jinja2
 import numpy as np
+from markupsafe import Markup
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import f_classif
 from sklearn.manifold import TSNE
 
 from station.errors import MissingExtraError
+from station.lab.explain import Explainer, described
 from station.learn.fitting import with_gaps_filled
 from station.learn.train import Prepared
 from station.sim.pictures import as_bgr, read_picture
@@ -47,14 +51,67 @@ def compare_page(result: dict[str, Any], ready: Prepared) -> str:
     return _render("compare.html", folder=data.source.root.name, plots=plots, **result)
 
 
-def audit_page(result: dict[str, Any], folder: Path) -> str:
-    def thumbnail(name: str) -> str:
-        picture = read_picture(folder / name)
-        bgr = as_bgr(picture.pixels, picture.pixel_format)
-        zoom = _THUMBNAIL_PX / max(bgr.shape)
-        small = cv2.resize(bgr, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
-        return _inline("jpeg", cv2.imencode(".jpg", small)[1].tobytes())
+def explain_page(result: dict[str, Any], explainer: Explainer, fruit: str) -> str:
+    summary, rows = explainer.summary, [row["feature"] for row in result["importance"]]
+    dependence = Figure((11, 5.5), layout="constrained")
+    for i, (name, (values, votes)) in enumerate(summary.dependence.items()):
+        axes = dependence.add_subplot(2, 3, i + 1)
+        lines = axes.plot(values, votes)
+        axes.set(xlabel=textwrap.fill(described(name), 42), ylim=(0, 1), ylabel="mean vote")
+        if not i:
+            axes.legend(lines, _plain(explainer.grades))
 
+    swarm = Figure((11, 1 + 0.4 * len(rows)), layout="constrained")
+    axes, jitter = (
+        swarm.subplots(),
+        np.random.default_rng(0).uniform(-0.25, 0.25, len(summary.values)),
+    )
+    for place, column in enumerate(map(explainer.features.index, rows)):
+        ranks = summary.values[:, column].argsort().argsort()
+        axes.scatter(
+            summary.contributions[:, column, -1], place + jitter, c=ranks, cmap="coolwarm", s=9
+        )
+    axes.set_yticks(range(len(rows)), map(described, rows))
+    axes.set_xlabel(
+        f"Push towards {_plain(explainer.grades)[-1]}. Red is a high value, and blue a low one."
+    )
+    axes.invert_yaxis()
+    plots = {"SHAP summary": _drawn(swarm), "Partial dependence": _drawn(dependence)}
+    return _render("explain.html", plots=plots, why=Markup(fruit), **result)
+
+
+def why_fragment(why: dict[str, Any], explainer: Explainer, overlay: Array | None = None) -> str:
+    """One fruit's explanation, as part of a page."""
+    figure = Figure((5, 4), layout="constrained")
+    axes: Any = figure.subplots()
+    data = explainer.data
+    dots = [
+        axes.scatter(*explainer.places[data.labels == r].T, s=8)
+        for r in range(len(data.source.grades))
+    ]
+    axes.scatter(
+        *np.transpose([near["place"] for near in why["nearest"]]), s=90, fc="none", ec="black"
+    )
+    star = axes.scatter(*why["place"], marker="*", s=260, c="black")
+    axes.legend([*dots, star], [*_plain(data.source.grades), "this fruit"])
+    axes.set(title="PCA of the training fruit", xticks=[], yticks=[])
+    shown = {"map": _drawn(figure), "overlay": None if overlay is None else _jpeg(overlay)}
+    return _render("why.html", thumbnail=partial(_thumbnail, data.source.root), **shown, **why)
+
+
+def _thumbnail(folder: Path, name: str) -> str:
+    picture = read_picture(folder / name)
+    bgr = as_bgr(picture.pixels, picture.pixel_format)
+    zoom = _THUMBNAIL_PX / max(bgr.shape)
+    return _jpeg(cv2.resize(bgr, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA))
+
+
+def _jpeg(bgr: Array) -> str:
+    return _inline("jpeg", cv2.imencode(".jpg", bgr)[1].tobytes())
+
+
+def audit_page(result: dict[str, Any], folder: Path) -> str:
+    thumbnail = partial(_thumbnail, folder)
     bars = {
         "guessing the commonest grade": result["majority_accuracy"],
         "the background alone": result["background_accuracy"],

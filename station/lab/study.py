@@ -28,12 +28,12 @@ def study(lesson: Lesson, extras: Mapping[str, Extra], progress: Progress) -> Pr
     def cached(
         source: Labelled, camera: FolderCamera, progress: Progress, own: Mapping[str, Extra]
     ) -> Dataset:
-        return _cached(source, camera, progress, {**own, **extras})
+        return cached_measure(source, camera, progress, {**own, **extras})
 
     return prepare(lesson, progress, cached)
 
 
-def _cached(
+def cached_measure(
     source: Labelled, camera: FolderCamera, progress: Progress, extras: Mapping[str, Extra]
 ) -> Dataset:
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "station"

@@ -14,7 +14,7 @@ from station.vision.compiled import Array
 from station.vision.measure import Inspection, Measurer
 
 FINGERPRINT = "fingerprint"
-ALIKE = 0.65  # the least correlation between copies
+ALIKE = 0.55  # the least correlation between copies
 _RINGS, _RAYS = 12, 64
 _SHORTLIST = 30
 
@@ -27,7 +27,7 @@ def fingerprint(inspection: Inspection, _: Picture, __: Measurer) -> Array:
     middle = moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
     level = np.log(crop.hsi[2] + np.float32(10))
     detail = cv2.GaussianBlur(level, (0, 0), crop.radius / 40) - cv2.GaussianBlur(
-        level, (0, 0), crop.radius / 12
+        level, (0, 0), crop.radius / 20
     )
     rings = cv2.warpPolar(
         detail,
@@ -36,10 +36,9 @@ def fingerprint(inspection: Inspection, _: Picture, __: Measurer) -> Array:
         0.75 * crop.radius,
         cv2.INTER_LINEAR | cv2.WARP_FILL_OUTLIERS,
     ).T
-    # A bold mark, such as the calyx, is tamed, or any two fruit that show one would match.
-    rings = np.tanh(
-        (rings - rings.mean(axis=1, keepdims=True)) / (2 * np.median(np.abs(rings)) + 1e-3)
-    )
+    rings -= np.median(rings, axis=1, keepdims=True)
+    # Bold marks are faded out, or any two fruit with a calyx or a spot in one place would match.
+    rings *= np.exp(-((rings / (5 * np.median(np.abs(rings)) + 0.0025)) ** 2))
     rings -= rings.mean(axis=1, keepdims=True)
     return np.asarray(rings / (np.linalg.norm(rings) + 1e-6), np.float32)
 

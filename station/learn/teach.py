@@ -12,12 +12,12 @@ from station.errors import InputError
 from station.grading.judge import Judge
 from station.learn.dataset import Dataset, Labelled
 from station.learn.train import Prepared, train_on
+from station.records.browse import stored_features
 from station.records.database import connect
 from station.records.versions import Versions
 from station.sim.folder import Shot
 from station.vision import features
 from station.vision.compiled import Array
-from station.vision.measure import Measurer
 
 LEAST_CORRECTED = 6
 _MOST_CORRECTED = 5000
@@ -43,9 +43,7 @@ def retrain(state_dir: Path, version: int, out: Path) -> dict[str, object]:
     running = Judge(Versions(state_dir).recipe(version))
     recipe, scaled = running.recipe, running.model.metadata.scaled
     with contextlib.closing(connect(state_dir)) as db:
-        corrected, others = _read(
-            db, list(recipe.grades), Measurer(recipe.segmentation, scaled, None).version
-        )
+        corrected, others = _read(db, list(recipe.grades), running.measured_as)
     if len(corrected) < LEAST_CORRECTED:
         raise InputError(f"Grade at least {LEAST_CORRECTED} fruit of this recipe first.")
     held_out = corrected[2::3]
@@ -69,12 +67,7 @@ def _read(
     def fruit(query: str, *values: object) -> list[_Fruit]:
         found = []
         for fruit_id, was, grade in db.execute(query, values).fetchall():
-            blobs = """SELECT features FROM views
-                WHERE fruit_id = ? AND measured_as = ? AND feature_version = ?"""
-            views = [
-                np.frombuffer(b, "<f4")
-                for (b,) in db.execute(blobs, (fruit_id, measured_as, features.VERSION))
-            ]
+            views = stored_features(db, fruit_id, measured_as)
             if views and was in grades and grade in grades:
                 found.append(
                     _Fruit(fruit_id, np.array(views), grades.index(was), grades.index(grade))
@@ -94,20 +87,13 @@ def _not_contradicted(others: list[_Fruit], taught: list[_Fruit], running: Judge
     """Leave out a fruit if the one most like it that a person saw had the same wrong answer."""
     if not others:
         return []
-    points = np.nan_to_num([_worst_view(fruit, running) for fruit in (*taught, *others)])
+    points = np.nan_to_num([running.worst_view(fruit.views) for fruit in (*taught, *others)])
     points /= points.std(axis=0) + 1e-6
     seen, unseen = points[: len(taught)], points[len(taught) :]
     nearest = (taught[i] for i in ((seen**2).sum(axis=1) - 2 * unseen @ seen.T).argmin(axis=1))
     return [
         f for f, like in zip(others, nearest, strict=True) if not like.was == f.was != like.grade
     ]
-
-
-def _worst_view(fruit: _Fruit, running: Judge) -> Array:
-    """A fruit's grade is that of its worst view; its other side may be flawless."""
-    expected_rank = running.model.probabilities(fruit.views) @ np.array(running.ranks)
-    defects = fruit.views[:, features.INDEX["defect_pct"]]
-    return np.asarray(fruit.views[np.lexsort((defects, expected_rank.round(1)))[-1]])
 
 
 def _dataset(fruit: list[_Fruit], running: Judge, state_dir: Path) -> Dataset:
@@ -119,6 +105,6 @@ def _dataset(fruit: list[_Fruit], running: Judge, state_dir: Path) -> Dataset:
             )
     shots = [Shot(f"fruit {one.id}", 0, None) for one in fruit]
     labels, groups = np.array([(one.grade, one.id) for one in fruit]).T
-    vectors = np.array([[_worst_view(one, running)] for one in fruit])
+    vectors = np.array([[running.worst_view(one.views)] for one in fruit])
     source = Labelled(state_dir, grades, shots, labels, groups, "fruit")
     return Dataset(source, np.arange(len(fruit)), vectors, np.zeros(len(fruit), bool), [])

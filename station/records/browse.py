@@ -4,8 +4,12 @@ import sqlite3
 import time
 from typing import Any
 
+import numpy as np
+
 from station.records.database import ADD_EVENT
 from station.records.recorder import CORRECTED
+from station.vision.compiled import Array
+from station.vision.features import VERSION
 
 PAGE = 24
 FILTERS = ("grade", "outlet", "doubt")
@@ -43,6 +47,16 @@ def one_fruit(db: sqlite3.Connection, fruit_id: int) -> Fruit | None:
 def latest_pictured(db: sqlite3.Connection) -> Fruit | None:
     (fruit_id,) = db.execute("SELECT max(fruit_id) FROM pictures").fetchone()
     return one_fruit(db, fruit_id) if fruit_id else None
+
+
+def stored_features(db: sqlite3.Connection, fruit_id: int, measured_as: str) -> list[Array]:
+    """Each view's vector, if it was measured with these settings and this feature set."""
+    query = """SELECT features FROM views
+        WHERE fruit_id = ? AND measured_as = ? AND feature_version = ?"""
+    return [
+        np.frombuffer(blob, "<f4")
+        for (blob,) in db.execute(query, (fruit_id, measured_as, VERSION))
+    ]
 
 
 def correct(db: sqlite3.Connection, fruit_id: int, grade: str, who: str) -> None:
