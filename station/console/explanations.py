@@ -34,7 +34,7 @@ class Explanations:
             return "The model's reasons are being prepared. Load this page again in a minute."
         try:
             return loading.result()(fruit["id"], db)
-        except StationError as error:
+        except (StationError, OSError) as error:
             return f"The model's reasons cannot be shown. {error}"
 
     def _load(self, version: int) -> _Explain:

@@ -121,10 +121,10 @@ def _findings(result: dict[str, Any]) -> Iterator[tuple[str, str]]:
     if across := result["duplicates_across_groups"]:
         yield (
             "duplicates_across_groups",
-            f"{across} sets of copies span several groups. Join those groups.",
+            f"Sets of copies that span several groups: {across}. Join those groups.",
         )
     if suspects := result["suspect_labels"]:
-        yield "wrong_labels", f"{len(suspects)} images look like another grade."
+        yield "wrong_labels", f"Images that look like another grade: {len(suspects)}."
     for change, share in result["sensitivity"].items():
         # The line refuses a greyscale image, so that figure only shows how much colour matters.
         if share > _SENSITIVE and change != "greyscale":

@@ -54,20 +54,18 @@ class FolderCamera:
         calibration = calibration_of(shot, self.calibration)
         return self.measurer_for(Optics(calibration) if calibration else None)
 
-    def read(self, shot: Shot) -> Picture:
-        picture = read_picture(self.root / shot.name, shot.raw_format)
-        if picture.is_grey:
-            raise PictureError("it has no colour, which the recipe needs", Seen.GREYSCALE)
-        return picture
-
     def inspect(self, shot: Shot) -> tuple[Inspection, Picture | None]:
         measurer = self.measurer(shot)
         try:
-            picture = self.read(shot)
+            picture = read_picture(self.root / shot.name, shot.raw_format)
+            inspection = measurer.inspect(picture.frame)
+            # A colour picture with no colour in it is, unless it shows a fruit, a bare grey belt.
+            if picture.saved_grey or (inspection.view.seen == Seen.FRUIT and picture.is_grey):
+                raise PictureError("it has no colour, which the recipe needs", Seen.GREYSCALE)
         except PictureError as error:
             problem = f"{shot.name}: {error}"
             return Inspection(View(error.seen, measurer.version, problem=problem)), None
-        return measurer.inspect(picture.frame), picture
+        return inspection, picture
 
 
 class SimulatedCamera:

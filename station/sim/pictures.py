@@ -31,6 +31,7 @@ class PictureError(InputError):
 class Picture:
     pixels: Array
     pixel_format: str
+    saved_grey: bool = False
 
     @property
     def frame(self) -> Frame:
@@ -41,8 +42,7 @@ class Picture:
         if self.pixels.ndim == 2:
             return False
         sparse = self.pixels[:: max(len(self.pixels) // 128, 1), :: max(len(self.pixels) // 128, 1)]
-        # A colour camera's noise alone differs between channels, even on an empty grey belt.
-        return bool((sparse == sparse[..., :1]).all() and np.ptp(sparse) > 0)
+        return bool((sparse == sparse[..., :1]).all())
 
 
 def read_picture(path: Path, raw_format: str | None = None) -> Picture:
@@ -54,8 +54,9 @@ def read_picture(path: Path, raw_format: str | None = None) -> Picture:
                     f"it is {image.width}x{image.height}; scale it to at least {MIN_SIDE_PX} "
                     f"pixels a side and at most {MAX_PIXELS // 10**6} megapixels"
                 )
+            saved_grey = Image.getmodebase(image.mode) == "L" and image.mode != "P"
             if image.has_transparency_data or image.mode == "CMYK":
-                return Picture(_on_white(image), "BGR8")
+                return Picture(_on_white(image), "BGR8", saved_grey)
         flags = cv2.IMREAD_UNCHANGED if raw_format else cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
         pixels = cv2.imdecode(np.fromfile(path, np.uint8), flags)
     except UnidentifiedImageError:
@@ -75,7 +76,7 @@ def read_picture(path: Path, raw_format: str | None = None) -> Picture:
         return Picture(
             pixels if cell.rows == 2 else pixels.reshape(len(pixels), -1, cell.columns), raw_format
         )
-    return Picture(pixels, f"BGR{8 * pixels.itemsize}")
+    return Picture(pixels, f"BGR{8 * pixels.itemsize}", saved_grey)
 
 
 def raw_png(pixels: Array) -> bytes:

@@ -49,9 +49,19 @@ def test_contributions_add_up_to_the_deployed_models_score(request, tmp_path, mo
     assert scores == pytest.approx(model.votes(model.inputs(vectors)), abs=1e-4)
 
 
-def test_on_fruit_that_differ_only_in_defects_a_defect_feature_ranks_first(three_grades, tmp_path):
+def test_defects_outrank_shape_where_only_defects_set_the_grade(three_grades, tmp_path):
     assert (
-        station("train", three_grades, "--recipe", "apple", "--out", tmp_path / "mine").status == 0
+        station(
+            "train",
+            three_grades,
+            "--recipe",
+            "apple",
+            "--features",
+            "shape,defects",
+            "--out",
+            tmp_path / "mine",
+        ).status
+        == 0
     )
     image = save(tmp_path / "fruit.png", photo(marked(22)))
     options = (

@@ -82,6 +82,11 @@ def test_a_greyscale_image_is_refused_with_the_cause(tmp_path, mode):
     assert "no colour" in row["reason"]
 
 
+def test_a_belt_that_is_pure_grey_is_still_empty(tmp_path):
+    Image.new("RGB", (480, 360), (120, 120, 120)).save(tmp_path / "belt.png")
+    assert replayed(tmp_path, tmp_path / "out.csv")[0]["status"] == "empty"
+
+
 def test_an_image_over_the_limit_is_refused_from_its_header_alone(tmp_path):
     def chunk(kind, body):
         return (
