@@ -51,7 +51,7 @@ def test_stems_calyxes_and_blush_are_not_defects_but_russet_is(data):
 
 
 def test_painted_spots_are_found_at_their_size(data):
-    assert accuracy.spots(data, rounds=1)["all, %"] >= 86
+    assert accuracy.spots(data, rounds=1)["all, %"] >= 88
 
 
 def test_fruit_on_a_dark_belt_are_each_one_fruit_of_the_measured_size(data):

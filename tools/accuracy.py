@@ -26,6 +26,7 @@ from station.sim.pictures import Picture, read_picture, write_png
 from station.vision.compiled import Array
 from station.vision.drawing import DEFECT, annotated, label_image
 from station.vision.features import Feature
+from station.vision.measure import Inspection
 
 Figures = dict[str, float]
 
@@ -123,7 +124,7 @@ def sound_apples(data: Path) -> Figures:
 
 
 def spots(data: Path, rounds: int = 3) -> Figures:
-    """Percent of painted spots that add their own area, within a quarter, to `defect_mm2`.
+    """Percent of painted spots that are found at their place, with their area within a quarter.
 
     Half lie anywhere within 0.7 radii of the middle, and half 7 to 12 mm from a stem or calyx.
     """
@@ -143,12 +144,18 @@ def spots(data: Path, rounds: int = 3) -> Figures:
                 if place is None:
                     continue
                 painted = _with_spot(picture.pixels, place, size, _SPOTS_BGR[rng.integers(3)])
-                after = grader.grade(painted, "BGR8").defect_mm2 or 0
-                added = after - (clean.view.value("defect_mm2") or 0)
+                after = grader.measurer.inspect(Picture(painted, "BGR8").frame)
+                added = (after.view.value("defect_mm2") or 0) - (
+                    clean.view.value("defect_mm2") or 0
+                )
                 facing = np.sqrt(1 - (np.hypot(*(place - middle)) / radius) ** 2)
-                right = bool(abs(added * facing / (np.pi * diameter_mm**2 / 4) - 1) <= 0.25)
+                true_mm2 = np.pi * diameter_mm**2 / 4 / facing
+                right = bool(abs(_area_mm2_at(after, place, size) / true_mm2 - 1) <= 0.25)
                 for key in ("all", f"{diameter_mm} mm", "near a pole" if near else "anywhere"):
                     found.setdefault(key, []).append(right)
+                found.setdefault("by the change in defect_mm2", []).append(
+                    abs(added / true_mm2 - 1) <= 0.25
+                )
     return {f"{key}, %": 100 * float(np.mean(hits)) for key, hits in sorted(found.items())}
 
 
@@ -271,6 +278,14 @@ def _strange(data: Dataset, features: list[Feature], vectors: Array) -> Array:
     by_grade = np.array([test(vectors) > test.limit for test in tests])
     grades = fitting.fit(data, np.arange(len(data.rows)), features, 0).votes(vectors).argmax(axis=1)
     return np.asarray(by_grade[grades, np.arange(len(vectors))])
+
+
+def _area_mm2_at(inspection: Inspection, place: Array, size: float) -> float:
+    assert inspection.crop and inspection.defects
+    grid = inspection.crop.grid
+    (x, y), reach = grid.from_frame(place), size / 2 / grid.step_px + 1
+    near = [p.skin_area for p in inspection.defects.patches if np.hypot(p.x - x, p.y - y) < reach]
+    return sum(near) * (grid.step_px * APPLE_MM_PER_PX) ** 2
 
 
 def _iou(a: Array, b: Array) -> float:

@@ -7,7 +7,7 @@ from station.vision.frame import Cell, Frame
 from station.vision.locate import Located
 
 POINTS = 96
-_PROBES = 24  # along each normal
+_PROBES = 32  # along each normal
 # An enclosing circle rests on the outermost points, so noise would enlarge it. This filter, by
 # Savitzky and Golay, takes noise out without shrinking a curve.
 _SMOOTHING = np.array([-21, 14, 39, 54, 59, 54, 39, 14, -21]) / 231

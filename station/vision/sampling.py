@@ -10,7 +10,7 @@ from station.vision.frame import Cell, Frame
 
 _ONE = 16  # a whole cell's weight: a block of 4x4 cells of 8 bits then sums within 16 bits
 MAX_CELLS = 4
-_COARSE = 3.4
+_COARSE_PX = 6.8
 _SPARE = 32  # samples past a row's end that a window may read, with no weight
 
 
@@ -120,8 +120,8 @@ def _bin(
     _, height, width = planes.shape
     cells_down, cells_across = samples.shape[0] // cell.rows, samples.shape[1] // cell.columns
     across = min(max(int(step + 0.3), 1), MAX_CELLS)
-    # From this many cells a pixel, interpolating between them adds time and nothing else.
-    coarse = step >= _COARSE
+    # When each pixel spans this much, interpolating between cells adds time and nothing else.
+    coarse = step * cell.rows >= _COARSE_PX
     down = min(across, max_rows, 3 if coarse else MAX_CELLS)
     starts, slides = np.empty(width, np.uint32), np.empty(width, np.uint32)
     for x in range(width):

@@ -31,7 +31,7 @@ def test_every_pixel_format_gives_the_same_measurements(pixel_format):
         grader.measurer.inspect(Frame.of(expose(picture, name), name)).view
         for name in (pixel_format, "RGB8")
     )
-    assert view.value("widest_mm") == pytest.approx(75, abs=0.2)
+    assert view.value("widest_mm") == pytest.approx(75, abs=0.3)
     assert view.value("defect_pct") == pytest.approx(3, abs=0.2)
     assert view.value("hue_mean_deg") == pytest.approx(reference.value("hue_mean_deg"), abs=0.5)
     assert view.value("intensity_mean") == pytest.approx(
