@@ -87,11 +87,12 @@ def test_a_shift(page):
         page.get_by_role("heading", name="version 2").wait_for()
 
         page.get_by_role("link", name="Teach").click()
+        corrections = {"premium": "first"}  # one is marked down, and the rest are confirmed
         for i in range(9):
             card = page.locator(".card").nth(i)
             grade = card.locator("b").inner_text()
             with page.expect_navigation():
-                card.get_by_role("button", name="second" if grade == "first" else grade).click()
+                card.get_by_role("button", name=corrections.pop(grade, grade)).click()
         assert page.locator("[aria-pressed=true]").count() == 9
         tap(page, "Retrain")
         assert "Of 3 graded fruit" in page.locator("#comparison").inner_text()
