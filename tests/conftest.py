@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from station import Grader
+from tests.service.lane import example, lane
 from tests.support import SMALL, needs, write_graded
 
 settings.register_profile(
@@ -35,3 +36,11 @@ def grader():
 def graded_folder(tmp_path_factory):
     """Rendered apples in `premium/` and `reject/`. Tests must not change it."""
     return write_graded(tmp_path_factory.mktemp("graded"), {"premium": 0, "reject": 20}, each=12)
+
+
+@pytest.fixture
+def line(graded_folder):
+    with lane(
+        example() | {"simulation": {"rate_per_s": 3, "pictures": str(graded_folder)}}
+    ) as made:
+        yield made

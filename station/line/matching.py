@@ -16,7 +16,6 @@ class Matcher:
         self._least_gap_s = least_gap_s
         self._triggers: deque[tuple[Window, Fruit | None]] = deque(maxlen=_REMEMBERED)
         self._frames: deque[Sighting] = deque(maxlen=_REMEMBERED)
-        self.unmatched = 0
 
     def triggered(self, when_s: Window, fruit: Fruit | None) -> None:
         self._triggers.append((when_s, fruit))
@@ -39,8 +38,6 @@ class Matcher:
                 self._frames.append(frame)
             elif len(candidates) == 1 and (fruit := candidates[0][1]):
                 pairs.append((fruit, frame))
-            else:
-                self.unmatched += 1
         return pairs
 
     def _triggers_within(self, earliest: float, latest: float) -> list[tuple[Window, Fruit | None]]:

@@ -34,10 +34,6 @@ class Feature:
     def needs_scale(self) -> bool:
         return self.unit.startswith("mm")
 
-    @property
-    def needs_whole_outline(self) -> bool:
-        return self.group in ("size", "shape")
-
 
 _Row = tuple[str, str, str]
 

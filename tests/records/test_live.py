@@ -7,21 +7,12 @@ import shutil
 import subprocess
 import time
 
-import pytest
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from station.records.database import connect
 from tests.service.lane import example, free_port, lane
 from tests.support import eventually, needs, replayed, station
-
-
-@pytest.fixture
-def line(graded_folder):
-    with lane(
-        example() | {"simulation": {"rate_per_s": 3, "pictures": str(graded_folder)}}
-    ) as made:
-        yield made
 
 
 def ask_records(line, query):

@@ -8,16 +8,7 @@ import sys
 
 import pytest
 
-from tests.service.lane import example, lane
 from tests.support import eventually, station
-
-
-@pytest.fixture
-def line(graded_folder):
-    with lane(
-        example() | {"simulation": {"rate_per_s": 3, "pictures": str(graded_folder)}}
-    ) as made:
-        yield made
 
 
 def test_the_demo_sorts_rendered_fruit_and_reports_where_they_landed():
