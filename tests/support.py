@@ -16,7 +16,7 @@ import pytest
 from station.cli import main
 from station.sim.fruit import Fruit, Spot, grow
 from station.sim.render import Scene, expose, render
-from station.vision.frame import Frame
+from station.vision.pixels.frame import Frame
 
 SMALL = Scene(480, 360, 0.3)
 

@@ -17,15 +17,15 @@ from station import Grader
 from station.config.recipe import load_recipe
 from station.grading.model import Strangeness, calibrated
 from station.grading.verdict import GRADED, Doubt, Verdict
+from station.images.folder import Folder
+from station.images.groups import read_groups
+from station.images.pictures import Picture, read_picture, write_png
 from station.learn import doubt, fitting
 from station.learn.dataset import Dataset, exposed
 from station.learn.train import FOLDS, Lesson, Prepared, evaluate, prepare
-from station.sim.folder import Folder
-from station.sim.groups import read_groups
-from station.sim.pictures import Picture, read_picture, write_png
 from station.vision.compiled import Array
 from station.vision.drawing import DEFECT, annotated, label_image
-from station.vision.features import Feature
+from station.vision.features.catalogue import Feature
 from station.vision.measure import Inspection
 
 Figures = dict[str, float]

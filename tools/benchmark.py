@@ -18,7 +18,7 @@ import numpy as np
 from station import Grader
 from station.cli.shared import table
 from station.grading.verdict import GRADED
-from station.sim.folder import Folder
+from station.images.folder import Folder
 from station.sim.fruit import grow
 from station.sim.render import BELTS, Scene, expose, render
 from station.vision.compiled import Array

@@ -19,7 +19,7 @@ from station.config.recipe import MODEL_FILE, Recipe, load_recipe
 from station.files import write_whole
 from station.learn.card import CARD_FILE
 from station.learn.train import Lesson, train
-from station.sim.camera import in_parallel
+from station.parallel import in_parallel
 from station.sim.fruit import SPECIES, grow
 from station.sim.render import BELTS, Scene, expose, render
 

@@ -56,7 +56,7 @@ def calibrate(
     from station.config import document
     from station.config.calibration import Calibration
     from station.config.recipe import load_recipe
-    from station.sim.pictures import write_png
+    from station.images.pictures import write_png
 
     images = images or ([LIVE] if config and square_mm else [])
     for names, pair in {
@@ -129,7 +129,7 @@ def _live_camera(config: Path | None, station: int) -> Iterator["CameraConfig | 
 def _photo(path: Path, camera: "CameraConfig | None", instruction: str) -> "Photo":
     from station.commissioning.calibrate import Photo
     from station.hardware.drivers import try_camera
-    from station.sim.pictures import as_bgr
+    from station.images.pictures import as_bgr
 
     if path != LIVE or camera is None:
         return Photo.read(path)
@@ -139,7 +139,7 @@ def _photo(path: Path, camera: "CameraConfig | None", instruction: str) -> "Phot
 
 
 def _boards(folder: Path, camera: "CameraConfig | None") -> Iterator["Photo"]:
-    from station.sim.folder import Folder
+    from station.images.folder import Folder
 
     live = folder == LIVE and camera
     paths = [LIVE] * _LIVE_BOARDS if live else [folder / shot.name for shot in Folder(folder).shots]

@@ -51,7 +51,7 @@ def cameras(
 def _tried(camera: "Attached", grab: int, save: Path | None) -> dict[str, object]:
     from station.hardware.camera import CameraError
     from station.hardware.drivers import try_camera
-    from station.sim.pictures import as_bgr, write_png
+    from station.images.pictures import as_bgr, write_png
 
     row: dict[str, object] = dict.fromkeys([*_COLUMNS, "problem"])
     row |= {"serial": camera.serial, "model": camera.model, "frames": 0}

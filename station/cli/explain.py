@@ -20,9 +20,9 @@ def explain(
     from station.config.calibration import choose_calibration
     from station.config.recipe import load_recipe
     from station.grading.judge import Judge
+    from station.images.folder import Shot
     from station.lab.explain import Explainer
     from station.lab.pages import explain_page, why_fragment
-    from station.sim.folder import Shot
     from station.vision.drawing import annotated
 
     judge = Judge(load_recipe(recipe))

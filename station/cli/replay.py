@@ -28,12 +28,12 @@ def replay(
     from station.config.line import load_line
     from station.config.recipe import load_recipe
     from station.grading.judge import Judge
+    from station.images.camera import FolderCamera
+    from station.images.folder import Folder
+    from station.images.groups import read_groups
+    from station.images.results import Illustrator, read_outcomes, write_results
     from station.line.routing import assignments_of
     from station.sim import replay as virtual
-    from station.sim.camera import FolderCamera
-    from station.sim.folder import Folder
-    from station.sim.groups import read_groups
-    from station.sim.results import Illustrator, read_outcomes, write_results
 
     if groups and groups.resolve() == out.resolve():
         raise InputError("--out would overwrite the groups file. Give it another name.")

@@ -15,12 +15,12 @@ from station.config.calibration import Calibration, WeightFit
 from station.config.recipe import Recipe, Segmentation
 from station.errors import InputError
 from station.grading.grader import Grader
-from station.sim.groups import read_table
-from station.sim.pictures import PictureError, as_bgr, read_picture
+from station.images.groups import read_table
+from station.images.pictures import PictureError, as_bgr, read_picture
 from station.vision.compiled import Array
-from station.vision.frame import Frame
 from station.vision.measure import Measurer
 from station.vision.optics import Optics
+from station.vision.pixels.frame import Frame
 
 _MOST_DISAGREEMENT = 0.01
 _BALL_TOLERANCE_MM = 0.5

@@ -24,8 +24,8 @@ from station.service.setup import load_calibration, load_setup
 from station.service.state import holding_devices
 from station.sim.fruit import Fruit
 from station.sim.render import Scene, expose, render
-from station.vision.frame import Frame, layout_of
 from station.vision.measure import Measurer
+from station.vision.pixels.frame import Frame, layout_of
 
 MOST_BLUR_MM = 0.3
 MOST_COUNTS_PER_S = 20_000

@@ -9,8 +9,8 @@ from station.errors import InputError
 from station.grading.judge import Judge
 from station.grading.verdict import Verdict
 from station.vision.compiled import Array
-from station.vision.frame import Frame
 from station.vision.optics import Optics
+from station.vision.pixels.frame import Frame
 
 
 class Grader:

@@ -11,8 +11,8 @@ from station.grading.combine import Figures, combine
 from station.grading.limits import breaches, rules_of, size_class
 from station.grading.model import Model
 from station.grading.verdict import GRADED, Doubt, Verdict
-from station.vision import features
 from station.vision.compiled import Array
+from station.vision.features import catalogue
 from station.vision.measure import Measurer
 from station.vision.optics import Optics
 from station.vision.view import Seen, View
@@ -98,7 +98,7 @@ class Judge:
     def worst_view(self, vectors: Array) -> Array:
         """The feature vector that decides a fruit's grade. Its other side may be flawless."""
         expected_rank = self.model.probabilities(vectors) @ np.array(self.ranks)
-        defects = vectors[:, features.INDEX["defect_pct"]]
+        defects = vectors[:, catalogue.INDEX["defect_pct"]]
         return np.asarray(vectors[np.lexsort((defects, expected_rank.round(1)))[-1]])
 
     def _forest(self, probabilities: list[list[float]]) -> tuple[int, float]:
@@ -141,7 +141,7 @@ class Judge:
                 f"The model gives the grade {unknown[0]}, which recipe {recipe.name} lacks. "
                 "Add it to the recipe's grades or model_grades, or run `station train`."
             )
-        allowed = {feature.name for feature in features.select(recipe.features, metadata.scaled)}
+        allowed = {feature.name for feature in catalogue.select(recipe.features, metadata.scaled)}
         if unlisted := [name for name in metadata.inputs.features if name not in allowed]:
             raise InputError(
                 f"The model was built for other features than recipe {recipe.name} lists: it uses "

@@ -8,8 +8,8 @@ import onnxruntime
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from station.errors import InputError
-from station.vision import features
 from station.vision.compiled import Array, Floats, kernel
+from station.vision.features import catalogue
 
 FORMAT = 1
 METADATA_KEY = "station"
@@ -49,7 +49,7 @@ class Familiar(_Stored):
 
 class Metadata(_Stored):
     format: int = FORMAT
-    feature_version: int = features.VERSION
+    feature_version: int = catalogue.VERSION
     kind: str = "forest"
     scaled: bool
     grades: list[str]
@@ -73,7 +73,7 @@ class InputMaker:
 
     def __init__(self, inputs: Inputs) -> None:
         self.names = [*inputs.features, *inputs.blends]
-        self._columns = np.array([features.INDEX[name] for name in inputs.features])
+        self._columns = np.array([catalogue.INDEX[name] for name in inputs.features])
         self._fill, self._centre, self._spread = map(
             np.array, (inputs.fill, inputs.centre, inputs.spread)
         )
@@ -118,7 +118,7 @@ class Strangeness:
 
     def __init__(self, familiar: Familiar) -> None:
         self.limit = familiar.limit
-        self._columns = np.array([features.INDEX[name] for name in familiar.features])
+        self._columns = np.array([catalogue.INDEX[name] for name in familiar.features])
         self._rooted = np.array([is_share(name) for name in familiar.features])
         self._steps = np.array(familiar.steps)
         self._examples = np.ascontiguousarray(np.array(familiar.examples, np.float32).T)
@@ -183,7 +183,7 @@ class Model:
             )
 
     def _warm_up(self) -> None:
-        unmeasured = np.full((1, len(features.FEATURES)), np.nan, np.float32)
+        unmeasured = np.full((1, len(catalogue.FEATURES)), np.nan, np.float32)
         self.is_strange(unmeasured, self.probabilities(unmeasured).tolist())
 
     def votes(self, inputs: Floats) -> Array:
@@ -213,11 +213,11 @@ def _metadata(path: Path, session: onnxruntime.InferenceSession) -> Metadata:
     except ValidationError:
         raise InputError(f"{path} was not made by station. {_RETRAIN}") from None
     used = {*metadata.inputs.features, *(name for f in metadata.familiar for name in f.features)}
-    unknown = used - features.INDEX.keys()
-    if unknown or metadata.feature_version != features.VERSION:
+    unknown = used - catalogue.INDEX.keys()
+    if unknown or metadata.feature_version != catalogue.VERSION:
         which = ", ".join(sorted(unknown)) or f"version {metadata.feature_version}"
         raise InputError(
             f"{path} was built for other features ({which}); this release measures version "
-            f"{features.VERSION}. {_RETRAIN}"
+            f"{catalogue.VERSION}. {_RETRAIN}"
         )
     return metadata

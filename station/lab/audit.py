@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from sklearn.model_selection import cross_val_predict
 
+from station.images.pictures import Picture, as_bgr
 from station.lab.deep.attention import Overlay, survey
 from station.lab.deep.catalogue import Effort, design_of
 from station.lab.deep.portraits import portraits
@@ -19,11 +20,10 @@ from station.learn.copies import FINGERPRINT, copy_groups
 from station.learn.dataset import Dataset, Extra, Progress, exposed
 from station.learn.learners import forest
 from station.learn.train import FOLDS, Lesson
-from station.sim.pictures import Picture, as_bgr
 from station.vision.compiled import Array
-from station.vision.features import FEATURES
-from station.vision.masks import fill_polygon
+from station.vision.features.catalogue import FEATURES
 from station.vision.measure import Inspection, Measurer
+from station.vision.pixels.masks import fill_polygon
 
 _SIDE_PX = 96
 _CLEARANCE = 1.25  # of the outline: nearer than this, the belt takes the fruit's colour and shadow

@@ -10,12 +10,12 @@ from sklearn.decomposition import PCA
 
 from station.config.calibration import Calibration
 from station.grading.judge import Judge
+from station.images.camera import FolderCamera
 from station.lab.attribution import Attribution
 from station.lab.study import cached_measure
 from station.learn.dataset import Progress, no_progress, read_labelled
-from station.sim.camera import FolderCamera
 from station.vision.compiled import Array
-from station.vision.features import FEATURES, INDEX
+from station.vision.features.catalogue import FEATURES, INDEX
 
 _BACKGROUND = 40
 _SUMMARISED = 150

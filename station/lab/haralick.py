@@ -6,11 +6,11 @@ from collections import Counter
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
+from station.images.pictures import Picture
 from station.learn.dataset import Dataset
 from station.learn.fitting import Split, folds
-from station.sim.pictures import Picture
-from station.vision import texture
 from station.vision.compiled import Array
+from station.vision.features import texture
 from station.vision.measure import Inspection, Measurer
 
 HARALICK = "haralick"

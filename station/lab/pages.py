@@ -16,13 +16,13 @@ from sklearn.feature_selection import f_classif
 from sklearn.manifold import TSNE
 
 from station.errors import MissingExtraError
+from station.images.pictures import as_bgr, read_picture
 from station.lab.compare import Comparison
 from station.lab.deep.attention import Overlay
 from station.lab.explain import Explainer, described
 from station.learn.fitting import with_gaps_filled
-from station.sim.pictures import as_bgr, read_picture
 from station.vision.compiled import Array
-from station.vision.features import INDEX
+from station.vision.features.catalogue import INDEX
 
 try:
     from matplotlib.figure import Figure

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from station.files import replacing
+from station.images.camera import FolderCamera
+from station.images.folder import Folder, calibration_of
+from station.images.groups import path_key
 from station.learn.dataset import Dataset, Extra, Labelled, Progress, measure
 from station.learn.train import Lesson, Prepared, prepare
-from station.sim.camera import FolderCamera
-from station.sim.folder import Folder, calibration_of
-from station.sim.groups import path_key
 
 _ARRAYS = "rows", "vectors", "touching"
 _KEPT_STUDIES = 20

@@ -6,7 +6,7 @@ import numpy as np
 
 from station.grading.model import Metadata
 from station.vision.compiled import Array
-from station.vision.features import FEATURES, INDEX
+from station.vision.features.catalogue import FEATURES, INDEX
 
 CARD_FILE = "card.md"
 

@@ -8,8 +8,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from sklearn.neighbors import NearestNeighbors
 
+from station.images.pictures import Picture
 from station.learn.dataset import BY_FILE, Dataset
-from station.sim.pictures import Picture
 from station.vision.compiled import Array
 from station.vision.measure import Inspection, Measurer
 

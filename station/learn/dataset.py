@@ -10,10 +10,11 @@ import numpy as np
 
 from station.config.recipe import Recipe
 from station.errors import InputError
-from station.sim.camera import FolderCamera, in_parallel
-from station.sim.folder import Folder, Shot
-from station.sim.groups import GROUPS_FILE, path_key, read_groups
-from station.sim.pictures import Picture
+from station.images.camera import FolderCamera
+from station.images.folder import Folder, Shot
+from station.images.groups import GROUPS_FILE, path_key, read_groups
+from station.images.pictures import Picture
+from station.parallel import in_parallel
 from station.vision.compiled import Array
 from station.vision.measure import Inspection, Measurer
 from station.vision.view import View

@@ -9,7 +9,7 @@ from station.grading.model import Familiar, Strangeness, calibrated, is_share
 from station.learn.dataset import Dataset
 from station.learn.fitting import Split, with_gaps_filled
 from station.vision.compiled import Array
-from station.vision.features import INDEX, Feature
+from station.vision.features.catalogue import INDEX, Feature
 
 # A model with only a few features is told from other objects by these, each with the difference
 # that counts as one step. They are coarse, so that they hold under any camera.

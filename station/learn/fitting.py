@@ -14,7 +14,7 @@ from station.grading.model import InputMaker, Inputs
 from station.learn.dataset import Dataset, Progress, no_progress
 from station.learn.learners import Learner, forest
 from station.vision.compiled import Array
-from station.vision.features import INDEX, Feature
+from station.vision.features.catalogue import INDEX, Feature
 
 _LEAST_TO_BLEND = 8  # features in a group
 _ECHOES = 8

@@ -11,13 +11,14 @@ from PIL import Image
 
 from station.config.recipe import Segmentation, SkinColour
 from station.errors import InputError
+from station.images.camera import FolderCamera
+from station.images.folder import Shot
 from station.learn.dataset import Labelled
-from station.sim.camera import FolderCamera, in_parallel
-from station.sim.folder import Shot
+from station.parallel import in_parallel
 from station.vision.compiled import Array, Bytes
-from station.vision.crop import Crop
-from station.vision.defects import Tolerances, find_defects
 from station.vision.drawing import DEFECT, SOUND
+from station.vision.finding.crop import Crop
+from station.vision.skin.defects import Tolerances, find_defects
 
 _MOST_PICTURES = 200
 _SECTORS = 32

@@ -10,14 +10,14 @@ import numpy as np
 from station.config.recipe import MODEL_FILE, load_recipe
 from station.errors import InputError
 from station.grading.judge import Judge
+from station.images.folder import Shot
 from station.learn.dataset import Dataset, Labelled
 from station.learn.train import Prepared, train_on
 from station.records.browse import stored_features
 from station.records.database import connect
 from station.records.versions import Versions
-from station.sim.folder import Shot
-from station.vision import features
 from station.vision.compiled import Array
+from station.vision.features import catalogue
 
 LEAST_CORRECTED = 6
 _MOST_CORRECTED = 5000
@@ -49,9 +49,11 @@ def retrain(state_dir: Path, version: int, out: Path) -> dict[str, object]:
     held_out = corrected[2::3]
     taught = [fruit for i, fruit in enumerate(corrected) if i % 3 != 2]
     kept = _not_contradicted(others, taught, running)
-    changes = {"model": MODEL_FILE, "model_grades": {}, "features": features.GROUPS}
+    changes = {"model": MODEL_FILE, "model_grades": {}, "features": catalogue.GROUPS}
     data = _dataset(taught * _EMPHASIS + kept, running, state_dir)
-    ready = Prepared(recipe.model_copy(update=changes), data, features.select(None, scaled), scaled)
+    ready = Prepared(
+        recipe.model_copy(update=changes), data, catalogue.select(None, scaled), scaled
+    )
     train_on(ready, 0, _NOTE.format(taught=len(taught), kept=len(kept))).save(out)
 
     def right(judge: Judge) -> int:

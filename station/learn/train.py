@@ -12,6 +12,8 @@ from station.config.recipe import MODEL_FILE, RECIPE_FILE, Limits, Recipe, Segme
 from station.errors import StationError
 from station.files import write_whole
 from station.grading.model import InputMaker, Metadata, calibrated
+from station.images.camera import FolderCamera
+from station.images.folder import calibration_of
 from station.learn import export, fitting
 from station.learn.card import CARD_FILE, Evaluation, model_card
 from station.learn.copies import FINGERPRINT, fingerprint, with_copies_grouped
@@ -27,10 +29,8 @@ from station.learn.dataset import (
 from station.learn.doubt import expected_calibration_error, fit_familiar, fit_sharpening
 from station.learn.learners import FOREST, learner
 from station.learn.skin import teach_skin
-from station.sim.camera import FolderCamera
-from station.sim.folder import calibration_of
-from station.vision import features
-from station.vision.features import Feature
+from station.vision.features import catalogue
+from station.vision.features.catalogue import Feature
 from station.vision.measure import Measurer
 
 Measure = Callable[[Labelled, FolderCamera, Progress, Mapping[str, Extra]], Dataset]
@@ -96,7 +96,7 @@ def prepare(
     source = read_labelled(lesson.folder, lesson.grades, lesson.base)
     recipe = _recipe(lesson, source.grades)
     camera, scaled = camera_for(source, recipe.segmentation, lesson.calibration)
-    chosen = features.select(lesson.features, scaled)
+    chosen = catalogue.select(lesson.features, scaled)
     if lesson.teach_skin or lesson.masks:
         taught = teach_skin(source, camera, recipe.segmentation, lesson.masks)
         recipe = recipe.model_copy(update={"segmentation": taught})
@@ -165,7 +165,7 @@ def _recipe(lesson: Lesson, grades: list[str]) -> Recipe:
         "name": lesson.name,
         "model": MODEL_FILE,
         "model_grades": {},
-        "features": lesson.features or features.GROUPS,
+        "features": lesson.features or catalogue.GROUPS,
         "grades": {grade: lesson.base.grades.get(grade, Limits()) for grade in grades},
     }
     return document.checked(dict(lesson.base) | changes, Recipe)

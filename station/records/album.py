@@ -8,7 +8,7 @@ from multiprocessing.connection import Connection
 import cv2
 
 from station.hardware.camera import Capture
-from station.sim.pictures import Picture
+from station.images.pictures import Picture
 from station.vision.compiled import Array, Bytes
 from station.vision.measure import Inspection
 

@@ -9,7 +9,7 @@ import numpy as np
 from station.records.database import ADD_EVENT
 from station.records.recorder import CORRECTED
 from station.vision.compiled import Array
-from station.vision.features import VERSION
+from station.vision.features.catalogue import VERSION
 
 PAGE = 24
 FILTERS = ("grade", "outlet", "doubt")

@@ -13,12 +13,12 @@ from station.config.calibration import Calibration
 from station.config.line import LineConfig
 from station.config.recording import RECORDING_FILE, RecordedStation, Recording
 from station.files import write_whole
+from station.images.pictures import Picture, raw_png
+from station.images.results import COLUMNS, result_row
 from station.line.controller import station_name
 from station.line.fruit import Record
 from station.records.album import Kept
 from station.records.recorder import GOOD, REJECTED_OR_DOUBTFUL, Recorder
-from station.sim.pictures import Picture, raw_png
-from station.sim.results import COLUMNS, result_row
 from station.spreadsheet import row_writer
 
 LIVE_RESULTS = "live.csv"

@@ -15,7 +15,7 @@ from station.errors import InputError
 from station.line.fruit import Record
 from station.records.album import Snapshot
 from station.records.database import ADD_EVENT, ADD_GAP, FIGURES, NO_LOT, SET_NOTE, connect, note
-from station.vision.features import VERSION
+from station.vision.features.catalogue import VERSION
 
 COMMIT_S = 0.25
 BACKLOG = 20_000  # writes, which is minutes of a fast line

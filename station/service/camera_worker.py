@@ -18,9 +18,9 @@ from station.line.fruit import Sighting
 from station.records.album import Album
 from station.service.processes import leave_signals_to_the_service
 from station.sim.warm_up import warm_up
-from station.vision.frame import Frame
 from station.vision.lens_watch import LensWatch, Symptoms
 from station.vision.measure import Measurer
+from station.vision.pixels.frame import Frame
 from station.vision.traffic import see_traffic
 
 BEAT_S = 0.2

@@ -7,7 +7,7 @@ import numpy as np
 import station.service.camera_worker
 import station.sim.live  # noqa: F401
 from station.service.processes import leave_signals_to_the_service
-from station.vision.masks import count_set
+from station.vision.pixels.masks import count_set
 
 leave_signals_to_the_service()
 count_set(np.zeros((1, 1), np.uint8))  # numba loads most of itself with the first kernel

@@ -114,8 +114,8 @@ def _run(config: LineConfig, stock: Stock, cameras: list[socket.socket], pipe: C
         with contextlib.suppress(BlockingIOError):  # the camera is out of buffers
             cameras[exposure.station].send(message, socket.MSG_DONTWAIT)
 
-    crop = _Regraded(stock)
-    rig = Rig(config, crop, unsent.extend, to_camera)
+    harvest = _Regraded(stock)
+    rig = Rig(config, harvest, unsent.extend, to_camera)
     pipe.send(os.ttyname(host_end))
     gc.freeze()
     while True:
@@ -138,4 +138,4 @@ def _run(config: LineConfig, stock: Stock, cameras: list[socket.socket], pipe: C
                 extra = {"on_belt": len(rig.belt.bodies), "landings": dict(rig.landings)}
                 pipe.send(asdict(rig.tally) | extra)
             else:
-                crop.stocks.append((rig.belt.next_at_eye(), request))
+                harvest.stocks.append((rig.belt.next_at_eye(), request))

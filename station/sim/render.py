@@ -9,7 +9,7 @@ import numpy as np
 
 from station.sim.fruit import DEFECT_COLOURS, Colour, Fruit
 from station.vision.compiled import Array, Bytes, Floats
-from station.vision.frame import layout_of
+from station.vision.pixels.frame import layout_of
 
 BELTS: dict[str, Colour] = {
     "dark": (14, 15, 14),

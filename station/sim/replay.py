@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Mapping
 
 from station.config.recipe import RECHECK
 from station.grading.judge import Judge
+from station.images.folder import Shot
 from station.line.fruit import Record
 from station.line.routing import Assignment, Program, assignments_of
-from station.sim.camera import in_parallel
-from station.sim.folder import Shot
+from station.parallel import in_parallel
 from station.sim.layout import simulated_line
 from station.sim.rig import Exposure
 from station.sim.virtual import VirtualLine
@@ -49,14 +49,14 @@ def replay(
     """Each fruit's record, in order. Without `outlets`, each grade has one of its own."""
     stations = 1 + max(shot.station for shots in fruit for shot in shots)
     config = simulated_line(judge.recipe, _RATE_PER_S, stations, outlets, max_rechecks_in_a_row=0)
-    crop = _Photographed(fruit, look)
-    line = VirtualLine(config, Program(judge, assignments_of(config)), crop)
+    harvest = _Photographed(fruit, look)
+    line = VirtualLine(config, Program(judge, assignments_of(config)), harvest)
     # A reject leaves the belt before the good fruit ahead of it do.
     early: dict[int, Record] = {}
     number = 0
     for record in line.sort(len(fruit)):
         early[record.fruit_id - 1] = record
         while number in early:
-            crop.held.pop(number, None)
+            harvest.held.pop(number, None)
             yield fruit[number], early.pop(number)
             number += 1

@@ -27,7 +27,7 @@ _FRAME_RATE = 30.0
 _FREE_REACH_MM = 250.0
 
 
-class Crop(Protocol):
+class Harvest(Protocol):
     """The fruit to be fed, by number."""
 
     def diameter_mm(self, number: int) -> float: ...
@@ -66,7 +66,7 @@ class Rig:
     def __init__(
         self,
         config: LineConfig,
-        crop: Crop,
+        harvest: Harvest,
         to_host: Callable[[bytes], None],
         to_camera: Callable[[Exposure], None],
         make_board: Callable[..., SimulatedBoard] = SimulatedBoard,
@@ -77,7 +77,12 @@ class Rig:
         self.tally, self.landings, self.injected = Tally(), Counter[str](), Counter[str]()
         self.supply = math.inf if config.simulation.count is None else config.simulation.count
         """How many fruit there are to feed."""
-        self._config, self._crop, self._to_host, self._to_camera = config, crop, to_host, to_camera
+        self._config, self._harvest, self._to_host, self._to_camera = (
+            config,
+            harvest,
+            to_host,
+            to_camera,
+        )
         self._faults = Faults.named(config.simulation.faults)
         self._random = random.Random(config.simulation.seed)
         self._pitch_mm = config.belt.speed_mm_s / config.simulation.rate_per_s
@@ -257,7 +262,7 @@ class Rig:
         before_mm = self._config.belt.max_fruit_mm * (0.5 if transfer else 1.5)
         body = self._load(before_mm)
         if self._strikes("close_pair") and belt.fed < self.supply:
-            gap_mm = (body.diameter_mm + self._crop.diameter_mm(belt.fed)) / 2
+            gap_mm = (body.diameter_mm + self._harvest.diameter_mm(belt.fed)) / 2
             self._troubled_to_mm = belt.position_mm + 1.5 * self._pitch_mm
             body.touched = True
             self._load(before_mm + gap_mm + self._random.choice([0, 30 * self._random.random()]))
@@ -270,14 +275,14 @@ class Rig:
                 self.timers.at(self.now_s + delay_s, partial(self.inject, fault))
 
     def _load(self, before_eye_mm: float) -> Body:
-        body = self.belt.load(self._crop.diameter_mm(self.belt.fed), before_eye_mm)
+        body = self.belt.load(self._harvest.diameter_mm(self.belt.fed), before_eye_mm)
         troubled = any(self._under(fault) for fault in self._until_s if fault != "belt_stop")
         body.touched = troubled or self.belt.position_mm < self._troubled_to_mm
         self.tally.fed += 1
         return body
 
     def _landed(self, body: Body) -> None:
-        earned = self._crop.earns(body.number)
+        earned = self._harvest.earns(body.number)
         self.landings[body.landed or ""] += 1
         if body.landed == RECHECK:
             self.tally.rechecked += 1

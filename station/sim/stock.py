@@ -11,14 +11,14 @@ import numpy as np
 from station.config.line import LineConfig
 from station.config.recipe import RECHECK
 from station.grading.verdict import Doubt
+from station.images.folder import Folder, Shot
+from station.images.pictures import Picture, read_picture
 from station.line.routing import Program
-from station.sim.camera import in_parallel
-from station.sim.folder import Folder, Shot
+from station.parallel import in_parallel
 from station.sim.fruit import grow
-from station.sim.pictures import Picture, read_picture
 from station.sim.render import Scene, expose, render
-from station.vision.frame import Frame
 from station.vision.measure import Measurer
+from station.vision.pixels.frame import Frame
 from station.vision.view import View
 
 SCENE = Scene()

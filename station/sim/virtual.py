@@ -12,7 +12,7 @@ from station.line.controller import PING_S, Controller
 from station.line.fruit import Record, Sighting
 from station.line.routing import Program
 from station.sim.board import SimulatedBoard
-from station.sim.rig import Crop, Exposure, Rig
+from station.sim.rig import Exposure, Harvest, Rig
 from station.vision.traffic import Traffic
 from station.vision.view import View
 
@@ -20,7 +20,7 @@ _TICK_S = PING_S * 1.001
 _OPERATOR_S = 2.0
 
 
-class MeasuredCrop(Crop, Protocol):
+class MeasuredHarvest(Harvest, Protocol):
     def look(self, exposure: Exposure) -> tuple[tuple[View, ...], Traffic | None]:
         """What the station's camera makes of an exposure. No view at all is a lost frame."""
 
@@ -30,12 +30,12 @@ class VirtualLine:
         self,
         config: LineConfig,
         program: Program,
-        crop: MeasuredCrop,
+        harvest: MeasuredHarvest,
         make_board: Callable[..., SimulatedBoard] = SimulatedBoard,
     ) -> None:
         self.controller = Controller(config, program)
-        self.rig = Rig(config, crop, self._from_board, self._from_camera, make_board)
-        self._crop, self._paused_until_s = crop, 0.0
+        self.rig = Rig(config, harvest, self._from_board, self._from_camera, make_board)
+        self._harvest, self._paused_until_s = harvest, 0.0
         self.measuring_s = 0.0
         """How long a camera takes over each frame. Others wait their turn meanwhile."""
         self._triages = [Triage(time_to_spare_s(config), s.camera) for s in config.stations]
@@ -126,7 +126,7 @@ class VirtualLine:
     def _measured(self, exposure: Exposure) -> None:
         if self._deferred(lambda: self._measured(exposure)):
             return
-        views, traffic = self._crop.look(exposure)
+        views, traffic = self._harvest.look(exposure)
         if views:
             when = exposure.window_s, self.rig.now_s
             self.controller.sighted(

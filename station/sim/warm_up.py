@@ -4,9 +4,9 @@ from station.config.calibration import Calibration
 from station.config.recipe import Segmentation
 from station.sim.fruit import Fruit, Spot
 from station.sim.render import Scene, expose, render
-from station.vision.frame import Frame
 from station.vision.measure import Measurer
 from station.vision.optics import Optics
+from station.vision.pixels.frame import Frame
 
 _SCENE = Scene(320, 240, 0.45, "white")
 _FRUIT = (

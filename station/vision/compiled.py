@@ -5,6 +5,8 @@ ufunc then costs tens of microseconds, whatever its size. So the frame path keep
 in a few kernels, and its values in NamedTuples, which kernels can take and return.
 """
 
+import functools
+import re
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -24,14 +26,25 @@ FunctionT = TypeVar("FunctionT", bound=Callable[..., object])
 
 # Sums may be reordered so that they vectorise, but NaN keeps its meaning.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
-_EDITION = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
+_ROOT = Path(__file__).parents[2]
+_IMPORT = re.compile(r"^from (station\.vision\.[\w.]+) import", re.MULTILINE)
+
+
+@functools.cache
+def _edition(module: str) -> int:
+    """A checksum of a module's source, and of all that it imports from this package."""
+    path = _ROOT / module.replace(".", "/")
+    if path.is_dir():
+        return 0
+    source = path.with_suffix(".py").read_text(encoding="utf-8")
+    return zlib.crc32(f"{source}{[*map(_edition, _IMPORT.findall(source))]}".encode())
 
 
 def kernel(function: FunctionT) -> FunctionT:
     """Compile on first use and keep the result on disk."""
     # numba notices a change only in a kernel's own file, and not in those of the kernels that it
-    # calls. It names its files after the function, so this makes any change here a fresh start.
-    function.__qualname__ += f"_{_EDITION:08x}"
+    # calls. It names its files after the function, so a change in those starts it afresh.
+    function.__qualname__ += f"_{_edition(function.__module__):08x}"
     # Inlining lets numba drop the counting of references to each row that a loop passes on. It
     # also makes a kernel round alike whether it was just compiled or was loaded from disk.
     compiler = numba.njit(

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 
 from station.vision.compiled import Array, Bytes
-from station.vision.frame import Frame
-from station.vision.masks import fill_polygon
 from station.vision.measure import Inspection
-from station.vision.sampling import Grid, sample
+from station.vision.pixels.frame import Frame
+from station.vision.pixels.masks import fill_polygon
+from station.vision.pixels.sampling import Grid, sample
 
 BACKGROUND, SOUND, DEFECT = 0, 1, 2
 _OUTLINE_BGR, _DEFECT_BGR, _POLE_BGR = (255, 220, 0), (255, 0, 255), (255, 255, 255)

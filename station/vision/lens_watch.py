@@ -7,8 +7,8 @@ from statistics import median
 import cv2
 import numpy as np
 
-from station.vision.frame import Frame
 from station.vision.measure import Inspection
+from station.vision.pixels.frame import Frame
 
 _FRAMES = 40
 _DRIFT = 0.25

@@ -11,18 +11,18 @@ import numpy as np
 
 from station.config.recipe import Segmentation
 from station.errors import InputError
-from station.vision.colour import colour_features
 from station.vision.compiled import Floats, kernel
-from station.vision.crop import Crop, crop_fruit
-from station.vision.defects import Defects, Tolerances, find_defects
-from station.vision.frame import Frame
-from station.vision.locate import Overview, locate
-from station.vision.mottle import mottle_features
+from station.vision.features.colour import colour_features
+from station.vision.features.mottle import mottle_features
+from station.vision.features.shape import Shape, extent_along, measure_shape
+from station.vision.features.texture import texture_features
+from station.vision.finding.crop import Crop, crop_fruit
+from station.vision.finding.locate import Overview, locate
+from station.vision.finding.outline import refine
 from station.vision.optics import Optics
-from station.vision.outline import refine
-from station.vision.shading import Shading
-from station.vision.shape import Shape, extent_along, measure_shape
-from station.vision.texture import texture_features
+from station.vision.pixels.frame import Frame
+from station.vision.skin.defects import Defects, Tolerances, find_defects
+from station.vision.skin.shading import Shading
 from station.vision.view import Seen, View
 
 WORKING_WIDTH_PX = 168  # of any fruit, for a model trained without a scale
@@ -119,7 +119,7 @@ def _axis(outline: Floats, crop: Crop, defects: Defects) -> tuple[bool, float | 
 def _features(
     of_outline: tuple[float, ...], crop: Crop, shading: Shading, of_defects: tuple[float, ...]
 ) -> Floats:
-    """Every group, in the order of `features.py`."""
+    """Every group, in the order of `catalogue.py`."""
     colour, median_intensity = colour_features(crop)
     texture, mottle = texture_features(crop, median_intensity), mottle_features(crop, shading)
     groups = np.array(of_outline), colour, texture, mottle, np.array(of_defects)

@@ -7,9 +7,9 @@ import numpy as np
 
 from station.config.calibration import Calibration, Lens
 from station.vision.compiled import Array, Bytes, Floats
-from station.vision.frame import Frame
-from station.vision.sampling import Grid, mapped
-from station.vision.shape import Shape, measure_shape
+from station.vision.features.shape import Shape, measure_shape
+from station.vision.pixels.frame import Frame
+from station.vision.pixels.sampling import Grid, mapped
 
 _TALLEST_MM = 100
 _UNDISTORT = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 20, 0.01

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from station.vision.compiled import Floats
-from station.vision.frame import Frame
 from station.vision.measure import Inspection
 from station.vision.optics import Optics
+from station.vision.pixels.frame import Frame
 
 _DIRECTIONS = {"right": (1, 0), "left": (-1, 0), "down": (0, 1), "up": (0, -1)}
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from station.vision.compiled import Floats
-from station.vision.features import INDEX
+from station.vision.features.catalogue import INDEX
 
 
 class Seen(StrEnum):
@@ -22,7 +22,7 @@ class View:
     measured_as: str
     """The version of the recipe's measuring settings. A change of limits alone keeps it."""
     features: Floats | None = field(default=None, compare=False)
-    """In the order of `features.FEATURES`, with NaN for what could not be measured."""
+    """In the order of `catalogue.FEATURES`, with NaN for what could not be measured."""
     cut: bool = False
     touching: bool = False
     volume_cm3: float | None = None

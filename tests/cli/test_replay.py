@@ -8,9 +8,9 @@ import pytest
 from station.config import document, shipped
 from station.config.calibration import Calibration
 from station.config.recording import RecordedStation, Recording
+from station.images.groups import path_key
+from station.images.pictures import raw_png
 from station.sim.fruit import Fruit
-from station.sim.groups import path_key
-from station.sim.pictures import raw_png
 from station.sim.render import expose, render
 from tests.support import SMALL, marked, photo, replayed, save, station
 

@@ -8,7 +8,7 @@ from station.config.calibration import Calibration, Lens
 from station.config.line import load_line
 from station.service.setup import load_setup
 from station.sim.fruit import Fruit
-from station.vision.frame import Frame
+from station.vision.pixels.frame import Frame
 from tests.commissioning import optics
 from tests.support import SMALL, photo, save, station
 

@@ -12,8 +12,8 @@ import pytest
 from station.config.camera import CameraConfig
 from station.hardware.camera import CameraError
 from station.hardware.drivers import open_camera, try_camera
+from station.images.pictures import as_bgr
 from station.sim.fruit import Fruit
-from station.sim.pictures import as_bgr
 from station.sim.render import expose, render
 from tests.hardware.peers import COLOUR_SERIALS, tlsimu, viky
 from tests.support import SMALL, photo, station

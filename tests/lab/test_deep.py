@@ -17,7 +17,7 @@ from station.learn.dataset import no_progress
 from station.learn.fitting import folds
 from station.learn.train import Lesson
 from station.sim.fruit import Spot, grow
-from station.vision.frame import Frame
+from station.vision.pixels.frame import Frame
 from tests.lab.studies import kinds, studied
 from tests.support import SMALL, inspect, marked, needs, photo, save, station, write_graded
 

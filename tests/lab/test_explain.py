@@ -8,7 +8,7 @@ from station import Grader
 from station.config.line import Console, load_line
 from station.console.app import make_app
 from station.lab.explain import Explainer
-from station.vision.features import FEATURES, INDEX
+from station.vision.features.catalogue import FEATURES, INDEX
 from tests.service.lane import example, lane
 from tests.support import eventually, inspect, marked, photo, save, station, write_graded
 

@@ -53,10 +53,10 @@ def line_config(rate=10, seed=0, faults=None, encoder=True, transfer=False, **se
     return simulated_line(recipe, rate, belt=belt, simulation=simulation, **settings)
 
 
-def virtual_line(crop=None, make_board=SimulatedBoard, **settings):
+def virtual_line(harvest=None, make_board=SimulatedBoard, **settings):
     config = line_config(**settings)
     program = Program(apple_grader().judge, assignments_of(config))
-    return VirtualLine(config, program, crop or Orchard(settings.get("seed", 0)), make_board)
+    return VirtualLine(config, program, harvest or Orchard(settings.get("seed", 0)), make_board)
 
 
 def running_line(**settings):

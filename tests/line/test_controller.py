@@ -161,7 +161,7 @@ def test_a_belt_that_runs_backwards_or_too_fast_latches_a_fault(factor, code):
 
 
 def test_a_run_of_rechecks_latches_a_fault():
-    line = running_line(crop=Blinking(*range(5, 1000)), max_rechecks_in_a_row=8)
+    line = running_line(harvest=Blinking(*range(5, 1000)), max_rechecks_in_a_row=8)
     line.run_for(5)
     assert (alarm_codes(line), line.rig.board.feeding) == ({"recheck_run"}, False)
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from station.config.calibration import Calibration
 from station.sim.fruit import Fruit
-from station.vision.frame import Frame
 from station.vision.optics import Optics
+from station.vision.pixels.frame import Frame
 from station.vision.traffic import Traffic, see_traffic
 from tests.line.bench import KINDS, Orchard, apple_grader, view_of, virtual_line
 from tests.support import SMALL, marked, photo
@@ -50,7 +50,7 @@ class Rendered(Orchard):
         return (inspection.view,), see_traffic(inspection, frame, measurer.optics, "left")
 
 
-def filmed_line(crop, eye=False, frame_rate=40, **settings):
+def filmed_line(harvest, eye=False, frame_rate=40, **settings):
     camera = {
         "driver": "simulated",
         "trigger": "free",
@@ -61,7 +61,7 @@ def filmed_line(crop, eye=False, frame_rate=40, **settings):
         {"offset_mm": offset, "camera": camera, "calibration": "any"} for offset in (150, 350)
     ]
     photo_eye = {"debounce_ms": 0} if eye else None
-    return virtual_line(crop, rate=3, stations=stations, photo_eye=photo_eye, **settings)
+    return virtual_line(harvest, rate=3, stations=stations, photo_eye=photo_eye, **settings)
 
 
 @pytest.mark.parametrize("eye", [False, True])

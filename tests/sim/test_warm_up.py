@@ -11,7 +11,7 @@ from station.sim.fruit import grow
 from station.sim.render import BELTS, Scene, expose, render
 from station.config.calibration import Calibration
 from station.records.album import Album
-from station.vision.frame import Frame
+from station.vision.pixels.frame import Frame
 from station.vision.lens_watch import LensWatch
 from station.vision.optics import Optics
 from station.vision.traffic import see_traffic

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from station.sim.fruit import grow
-from station.vision.frame import Frame
 from station.vision.lens_watch import LensWatch
+from station.vision.pixels.frame import Frame
 from tests.support import SMALL, photo
 
 

@@ -8,9 +8,9 @@ import pytest
 from station import Grader, InputError
 from station.sim.fruit import Fruit, Spot
 from station.sim.render import BELTS, Scene, expose, render
-from station.vision import features
 from station.vision.drawing import DEFECT, label_image
-from station.vision.frame import Frame
+from station.vision.features import catalogue
+from station.vision.pixels.frame import Frame
 from tests.support import SMALL, inspect, marked, photo
 
 FORMATS = [f"Bayer{pattern}{bits}" for pattern in ("RG", "GR", "GB", "BG") for bits in (8, 10, 12)]
@@ -117,12 +117,12 @@ def test_an_unscaled_models_features_do_not_tell_how_near_the_camera_was():
     near, far = (inspect(grader, fruit, scene=Scene(w, w, 110 / w)).view for w in (1400, 700))
     for name in ("roundness", "defect_pct", "hue_mean_deg", "glcm_contrast_d4"):
         assert near.value(name) == pytest.approx(far.value(name), rel=0.04)
-    assert all(near.value(f.name) is None for f in features.FEATURES if f.needs_scale)
+    assert all(near.value(f.name) is None for f in catalogue.FEATURES if f.needs_scale)
 
 
 def test_every_feature_is_measured_and_named_once(grader):
     vector = inspect(grader, marked(3)).view.features
-    assert len(vector) == len(features.FEATURES) == len(features.INDEX)
+    assert len(vector) == len(catalogue.FEATURES) == len(catalogue.INDEX)
     assert np.isfinite(vector).all()
 
 

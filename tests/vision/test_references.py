@@ -11,13 +11,14 @@ from skimage.filters import threshold_otsu
 from skimage.measure import points_in_poly, regionprops
 
 from station.sim.fruit import Fruit, Spot
-from station.vision import features, histograms, texture
-from station.vision.frame import Frame
-from station.vision.hsi import to_hsi
-from station.vision.masks import fill_polygon, reshape
-from station.vision.median import median_filtered
-from station.vision.sampling import Grid, sample
-from station.vision.shape import measure_shape
+from station.vision.features import catalogue, texture
+from station.vision.features.shape import measure_shape
+from station.vision.pixels import histograms
+from station.vision.pixels.frame import Frame
+from station.vision.pixels.hsi import to_hsi
+from station.vision.pixels.masks import erode_dilate, fill_polygon
+from station.vision.pixels.median import median_filtered
+from station.vision.pixels.sampling import Grid, sample
 from tests.support import inspect
 
 BICOLOUR = Fruit(blush=(150, 34, 30), aspect=0.85, angle=0.6, spots=(Spot(5, 5, 12, "rot"),))
@@ -63,7 +64,7 @@ def test_colour_features_are_those_of_the_float_formulas(seen):
         100 * np.mean(intensity.round() // 16 == 5), abs=0.01
     )
     for prefix in ("hue_", "saturation_bin", "intensity_bin", "lbp_r1", "lbp_r3"):
-        bins = [f.name for f in features.FEATURES if f.name.startswith(prefix) and f.unit == "%"]
+        bins = [f.name for f in catalogue.FEATURES if f.name.startswith(prefix) and f.unit == "%"]
         assert sum(map(value, bins)) == pytest.approx(100, abs=0.01)
 
 
@@ -72,7 +73,7 @@ def test_the_mean_hue_of_red_is_red_and_not_cyan(grader):
     assert abs(inspect(grader, either_side_of_zero).view.value("hue_mean_deg")) < 3
 
 
-@pytest.mark.parametrize("distance", features.GLCM_DISTANCES)
+@pytest.mark.parametrize("distance", catalogue.GLCM_DISTANCES)
 def test_haralick_features_are_scikit_images(seen, distance):
     grey, skin = seen.crop.hsi[2], seen.crop.skin
     counts = np.bincount(grey[skin > 0], minlength=256).astype(np.int32)[None]
@@ -90,7 +91,7 @@ def test_haralick_features_are_scikit_images(seen, distance):
         assert seen.view.value(f"glcm_{ours}_d{distance}") == pytest.approx(expected, rel=1e-4)
 
 
-@pytest.mark.parametrize("radius", features.LBP_RADII)
+@pytest.mark.parametrize("radius", catalogue.LBP_RADII)
 def test_local_binary_patterns_are_scikit_images(seen, radius):
     grey = np.random.default_rng(0).integers(0, 256, seen.crop.skin.shape, np.uint8)
     grey = cv2.GaussianBlur(grey, (3, 3), 0.6)
@@ -109,7 +110,7 @@ def test_fine_mottle_is_the_float_band_pass(seen):
         ndimage.convolve(p, np.outer(taps, taps), mode="constant") for p in (level, share)
     )
     departures = level[share > 0] - blurred[share > 0] / weight[share > 0]
-    for p in features.MOTTLE_PERCENTILES:
+    for p in catalogue.MOTTLE_PERCENTILES:
         ours = seen.view.value(f"mottle_fine_redness_p{p}")
         assert ours == pytest.approx(np.percentile(departures, p), abs=0.003)
 
@@ -170,5 +171,5 @@ def test_masks_are_filled_shrunk_and_grown_as_the_libraries_do():
     assert (mask.ravel() == points_in_poly(centres, polygon)).all()
     cross, square = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)), np.ones((3, 3), np.uint8)
     shrunk = cv2.erode(cv2.erode(mask, cross), square)
-    assert (reshape(mask, 2, 0) == shrunk).all()
-    assert (reshape(mask, 2, 1) == cv2.dilate(shrunk, cross)).all()
+    assert (erode_dilate(mask, 2, 0) == shrunk).all()
+    assert (erode_dilate(mask, 2, 1) == cv2.dilate(shrunk, cross)).all()

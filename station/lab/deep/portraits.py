@@ -4,13 +4,13 @@ from functools import partial
 
 import numpy as np
 
+from station.images.pictures import Picture
 from station.learn.dataset import Extra
-from station.sim.pictures import Picture
 from station.vision.compiled import Bytes, Floats
-from station.vision.frame import Frame
-from station.vision.masks import fill_polygon
 from station.vision.measure import Inspection, Measurer
-from station.vision.sampling import Grid, sample
+from station.vision.pixels.frame import Frame
+from station.vision.pixels.masks import fill_polygon
+from station.vision.pixels.sampling import Grid, sample
 
 _SPAN = 1.4  # of the fruit's longer side, so that mould beyond the outline still shows
 

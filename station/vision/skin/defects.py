@@ -8,13 +8,13 @@ import numpy as np
 
 from station.config.recipe import Segmentation, SkinColour
 from station.vision.compiled import Array, Bytes, Floats, kernel
-from station.vision.crop import Crop
-from station.vision.histograms import otsu, sampled_counts, sampled_percentiles
-from station.vision.hsi import DEGREES_PER_HUE
-from station.vision.masks import count_set, reshape
-from station.vision.patches import BROWN, DARK, PALE, Patch, find_patches, spot_area, with_area
-from station.vision.poles import CORE_DARKNESS, Pole, find_pole, is_crisp_spot, level_hollow
-from station.vision.shading import PIGMENTS, Pigment, Shading, correct_shading
+from station.vision.finding.crop import Crop
+from station.vision.pixels.histograms import otsu, sampled_counts, sampled_percentiles
+from station.vision.pixels.hsi import DEGREES_PER_HUE
+from station.vision.pixels.masks import count_set, erode_dilate
+from station.vision.skin.patches import BROWN, DARK, PALE, Patch, find_patches, spot_area, with_area
+from station.vision.skin.poles import CORE_DARKNESS, Pole, find_pole, is_crisp_spot, level_hollow
+from station.vision.skin.shading import PIGMENTS, Pigment, Shading, correct_shading
 
 _STEP = 4  # the whole skin's statistics come from one pixel in 16
 _VIVID = np.array([0.9])
@@ -221,11 +221,11 @@ def _painted(patch: Patch, labels: Array, crop: Crop, mask: Bytes) -> Patch:
 @kernel
 def _closed(mask: Bytes, crop: Crop) -> tuple[Bytes, float]:
     """A large defect takes in its glints and the rim beside it, where the skin is not judged."""
-    grown, unjudged = reshape(mask, 0, 2), np.empty_like(mask)
+    grown, unjudged = erode_dilate(mask, 0, 2), np.empty_like(mask)
     near, skin, fruit, out = grown.ravel(), crop.skin.ravel(), crop.fruit.ravel(), unjudged.ravel()
     for i in range(len(out)):
         out[i] = near[i] | (skin[i] ^ 1)
-    closed = reshape(unjudged, 2, 0)
+    closed = erode_dilate(unjudged, 2, 0)
     out = closed.ravel()
     for i in range(len(out)):
         out[i] &= near[i] & fruit[i]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from station.sim.pictures import PictureError, read_picture
+from station.images.pictures import PictureError, read_picture
 from station.sim.render import Scene
 from tests.support import marked, photo, replayed, save
 

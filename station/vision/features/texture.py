@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from station.vision.compiled import Array, Bytes, kernel
-from station.vision.crop import Crop
-from station.vision.features import GLCM_DISTANCES, LBP_RADII
+from station.vision.features.catalogue import GLCM_DISTANCES, LBP_RADII
+from station.vision.finding.crop import Crop
 
 LEVELS = 32
 _MIXED = 9  # the class of a pattern whose ones do not form one arc
@@ -15,7 +15,7 @@ _LANES = 4
 
 @kernel
 def texture_features(crop: Crop, median_intensity: float) -> Array:
-    """The `texture` group, in the order of `features.py`."""
+    """The `texture` group, in the order of `catalogue.py`."""
     grey, skin = crop.hsi[2], crop.skin
     values = np.empty(5 * len(GLCM_DISTANCES) + 10 * len(LBP_RADII))
     levels, at = grey_levels(grey, median_intensity), 0

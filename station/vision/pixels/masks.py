@@ -37,7 +37,7 @@ def count_set(mask: Bytes) -> int:
 
 
 @kernel
-def reshape(mask: Bytes, shrink: int, grow: int) -> Bytes:
+def erode_dilate(mask: Bytes, shrink: int, grow: int) -> Bytes:
     """Shrink by an octagon of one radius, then grow by another. The border repeats outwards.
 
     This is OpenCV's erosion and dilation, five times as fast on masks this small.

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from station.vision.compiled import Array, Bytes, kernel
-from station.vision.histograms import otsu
-from station.vision.median import median_filtered
+from station.vision.pixels.histograms import otsu
+from station.vision.pixels.median import median_filtered
 
 # Colour distances, where 255 is a pixel as far from the belt's hue as it is bright.
 _LEAST_COLOUR, _MOST_COLOUR = 26, 56

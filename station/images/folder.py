@@ -12,8 +12,8 @@ from station.config.calibration import Calibration
 from station.config.line import MAX_STATIONS
 from station.config.recording import RECORDING_FILE, RecordedStation, Recording
 from station.errors import InputError
-from station.sim.groups import path_key
-from station.sim.pictures import SUFFIXES
+from station.images.groups import path_key
+from station.images.pictures import SUFFIXES
 
 _STATIONS = {f"station{i + 1}": i for i in range(MAX_STATIONS)}
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from station.vision.compiled import Array, Bytes, Floats, kernel
-from station.vision.crop import Crop
-from station.vision.features import MOTTLE_PERCENTILES, MOTTLE_SCALES
-from station.vision.histograms import percentiles
-from station.vision.shading import Shading
+from station.vision.features.catalogue import MOTTLE_PERCENTILES, MOTTLE_SCALES
+from station.vision.finding.crop import Crop
+from station.vision.pixels.histograms import percentiles
+from station.vision.skin.shading import Shading
 
 _SHARES = np.array(MOTTLE_PERCENTILES) / 100
 _CHANNELS = 4  # darkness, redness, saturation and dullness
@@ -16,7 +16,7 @@ _BINS_PER_UNIT = 512.0
 
 @kernel
 def mottle_features(crop: Crop, shading: Shading) -> Array:
-    """The `mottle` group, in the order of `features.py`.
+    """The `mottle` group, in the order of `catalogue.py`.
 
     Each level of a pyramid is compared with its own blur. The fourth plane is the share of skin
     in a pixel; dividing by it keeps the belt out of both.

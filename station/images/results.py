@@ -7,11 +7,11 @@ from pathlib import Path, PurePosixPath
 
 from station.errors import InputError
 from station.files import replacing
+from station.images.camera import FolderCamera
+from station.images.folder import Shot
+from station.images.groups import read_table
+from station.images.pictures import write_png
 from station.line.fruit import Record
-from station.sim.camera import FolderCamera
-from station.sim.folder import Shot
-from station.sim.groups import read_table
-from station.sim.pictures import write_png
 from station.spreadsheet import row_writer
 from station.vision.drawing import annotated, label_image
 from station.vision.view import View

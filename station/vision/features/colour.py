@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from station.vision.compiled import Array, Bytes, kernel
-from station.vision.crop import Crop
-from station.vision.features import HUE_EDGES_DEG, LEVEL_BINS, PERCENTILES
-from station.vision.histograms import percentiles
-from station.vision.hsi import DEGREES_PER_HUE
+from station.vision.features.catalogue import HUE_EDGES_DEG, LEVEL_BINS, PERCENTILES
+from station.vision.finding.crop import Crop
+from station.vision.pixels.histograms import percentiles
+from station.vision.pixels.hsi import DEGREES_PER_HUE
 
 # Hue is ranked from blue, where no fruit is, so that red is not split across 0 and 360 degrees.
 _BLUE = 171
@@ -21,7 +21,7 @@ _SHARES = np.array(PERCENTILES) / 100
 
 @kernel
 def colour_features(crop: Crop) -> tuple[Array, float]:
-    """The `colour` group, in the order of `features.py`; and the skin's median intensity."""
+    """The `colour` group, in the order of `catalogue.py`; and the skin's median intensity."""
     counts = _count(crop.hsi.reshape(3, -1), crop.skin.ravel())
     return _summarise(counts, percentiles(counts, _SHARES), _HUE_STARTS, LEVEL_BINS)
 

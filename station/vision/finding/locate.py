@@ -6,13 +6,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from station.vision.belt import Contrast, contrast_with_belt
 from station.vision.compiled import Array, Bytes, Floats
-from station.vision.frame import Frame
-from station.vision.masks import reshape
+from station.vision.features.shape import irregularity
+from station.vision.finding.belt import Contrast, contrast_with_belt
 from station.vision.optics import Optics
-from station.vision.sampling import Grid, sample
-from station.vision.shape import irregularity
+from station.vision.pixels.frame import Frame
+from station.vision.pixels.masks import erode_dilate
+from station.vision.pixels.sampling import Grid, sample
 
 OVERVIEW_PIXELS = 12_000
 _STEM_RADIUS = 0.2  # of the fruit's radius: anything thinner is a stem, crown or leaf stalk
@@ -104,7 +104,7 @@ def _without_stem(blob: Array, grid: Grid) -> Array | None:
     right, bottom = min(x + width + 1, grid.width), min(y + height + 1, grid.height)
     box = np.zeros((bottom - top, right - left), np.uint8)
     cv2.fillPoly(box, [blob], (1,), offset=(-left, -top))
-    bodies = _blobs(reshape(box, radius, radius), 1, (left, top))
+    bodies = _blobs(erode_dilate(box, radius, radius), 1, (left, top))
     return max(bodies, key=cv2.contourArea, default=None)
 
 

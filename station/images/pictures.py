@@ -10,7 +10,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from station.errors import InputError
 from station.files import write_whole
 from station.vision.compiled import Array
-from station.vision.frame import MIN_SIDE_PX, Frame, layout_of
+from station.vision.pixels.frame import MIN_SIDE_PX, Frame, layout_of
 from station.vision.view import Seen
 
 SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"})

@@ -3,9 +3,9 @@
 import numpy as np
 
 from station.vision.compiled import Array, Floats, kernel, prefetch
-from station.vision.frame import Cell, Frame
-from station.vision.locate import Located
-from station.vision.sampling import mapped
+from station.vision.finding.locate import Located
+from station.vision.pixels.frame import Cell, Frame
+from station.vision.pixels.sampling import mapped
 
 POINTS = 96
 _PROBES = 32  # along each normal

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from station.vision.compiled import Bytes, Floats, kernel
-from station.vision.crop import Crop
-from station.vision.patches import Patch
-from station.vision.shading import Shading
+from station.vision.finding.crop import Crop
+from station.vision.skin.patches import Patch
+from station.vision.skin.shading import Shading
 
 CORE_DARKNESS = 0.55  # a pole or a spot is at least this dark
 _CORE_SHARE = (0.0012, 0.09)  # of the fruit's area

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from station.vision.compiled import Array, Bytes, Floats, kernel, prefetch
-from station.vision.frame import Cell, Frame
+from station.vision.pixels.frame import Cell, Frame
 
 _ONE = 16  # a whole cell's weight: a block of 4x4 cells of 8 bits then sums within 16 bits
 MAX_CELLS = 4

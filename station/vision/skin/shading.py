@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from station.vision.compiled import Array, Bytes, Floats, kernel
-from station.vision.crop import Crop
+from station.vision.finding.crop import Crop
 
 Pigment = tuple[float, float, float]
 

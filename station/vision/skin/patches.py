@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from station.vision.compiled import Array, Bytes, Floats, kernel
-from station.vision.crop import Crop
-from station.vision.masks import count_set
-from station.vision.shading import Shading
+from station.vision.finding.crop import Crop
+from station.vision.pixels.masks import count_set
+from station.vision.skin.shading import Shading
 
 # Why a pixel is suspect. A pixel may have several reasons.
 DARK, PALE, BROWN = 1, 2, 4

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from station.vision.compiled import Bytes, Floats, kernel
-from station.vision.frame import Frame
-from station.vision.hsi import to_hsi
-from station.vision.masks import fill_polygon, reshape
-from station.vision.median import median_filtered
+from station.vision.features.shape import area_of
 from station.vision.optics import Optics
-from station.vision.sampling import Grid, on_grid, sample
-from station.vision.shape import area_of
+from station.vision.pixels.frame import Frame
+from station.vision.pixels.hsi import to_hsi
+from station.vision.pixels.masks import erode_dilate, fill_polygon
+from station.vision.pixels.median import median_filtered
+from station.vision.pixels.sampling import Grid, on_grid, sample
 
 MARGIN = 4  # pixels around the outline, so that no loop over the skin needs a bounds check
 _RIM = 2  # pixels inside the outline that may be mixed with belt
@@ -61,7 +61,7 @@ def _crop(grid: Grid, unfiltered: Bytes, outline: Floats) -> Crop:
     rgb, polygon = median_filtered(unfiltered), on_grid(grid, outline)
     fruit = np.zeros((grid.height, grid.width), np.uint8)
     fill_polygon(polygon, fruit)
-    skin, area = reshape(fruit, _RIM, 0), area_of(polygon)
+    skin, area = erode_dilate(fruit, _RIM, 0), area_of(polygon)
     radius = math.sqrt(area / math.pi)
     return Crop(grid, rgb, unfiltered, to_hsi(rgb), fruit, skin, _facing(fruit), area, radius)
 

@@ -1,0 +1,1 @@
+"""Pictures, folders, groups and result files."""

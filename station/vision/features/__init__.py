@@ -1,0 +1,1 @@
+"""The figures that a forest grades by. `catalogue` names each one."""

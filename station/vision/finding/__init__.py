@@ -1,0 +1,1 @@
+"""Where the fruit is: its outline, and its crop."""

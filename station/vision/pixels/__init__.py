@@ -1,0 +1,1 @@
+"""Frames, and the plain operations on pixels that every stage uses."""

@@ -1,0 +1,1 @@
+"""What each patch of the skin is."""
