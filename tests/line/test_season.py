@@ -1,4 +1,4 @@
-from tools import million
+from tools.benchmarks import million
 
 
 def test_a_short_season_of_every_fault_misroutes_none_and_records_all(tmp_path):

@@ -1,6 +1,6 @@
 """A season's faults on the virtual clock: every one that can be injected, with records on.
 
-    python -m tools.million [FRUIT]
+    python -m tools.benchmarks.million [FRUIT]
 
 The board's counters wrap, and the wall clock jumps back a day and then forward a year.
 """

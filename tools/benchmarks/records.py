@@ -1,6 +1,6 @@
 """Time the console's pages and reports with five million fruit stored.
 
-python -m tools.benchmark_records [MILLIONS]
+python -m tools.benchmarks.records [MILLIONS]
 """
 
 import contextlib

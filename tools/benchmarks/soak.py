@@ -1,6 +1,6 @@
 """The whole service in real time, with faults and a watched console, and its memory meanwhile.
 
-python -m tools.soak [MINUTES]
+python -m tools.benchmarks.soak [MINUTES]
 """
 
 import os

@@ -1,6 +1,6 @@
 """Sort 30 fruit a second with five browsers open and the model being retrained over and over.
 
-python -m tools.benchmark_console [--screenshot FILE]
+python -m tools.benchmarks.console [--screenshot FILE]
 """
 
 import argparse

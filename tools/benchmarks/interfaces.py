@@ -1,6 +1,6 @@
 """Time every interface, each beside a baseline from the same run.
 
-    python -m tools.benchmark [PHOTO_FOLDER] [--only frame,forms,commands]
+    python -m tools.benchmarks.interfaces [PHOTO_FOLDER] [--only frame,forms,commands]
 
 Without a folder, the first table's frames show rendered apples, as the others' always do.
 """
@@ -22,8 +22,8 @@ from station.images.folder import Folder
 from station.sim.fruit import grow
 from station.sim.render import BELTS, Scene, expose, render
 from station.vision.compiled import Array
-from tools import baseline
-from tools.benchmark_commands import commands
+from tools.benchmarks import baseline
+from tools.benchmarks.commands import commands
 
 FRAMES = 24
 _STEM_MM = 12

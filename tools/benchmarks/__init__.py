@@ -1,0 +1,1 @@
+"""Speed, memory and endurance. Each module says how to run it."""
