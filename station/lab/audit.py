@@ -16,7 +16,7 @@ from station.lab.deep.portraits import portraits
 from station.lab.scores import paired_p
 from station.lab.study import study
 from station.learn import fitting
-from station.learn.copies import FINGERPRINT, copy_groups
+from station.learn.copies import copies_in
 from station.learn.dataset import Dataset, Extra, Progress, exposed
 from station.learn.learners import forest
 from station.learn.train import FOLDS, Lesson
@@ -79,7 +79,7 @@ def audit(
     )
     guessed = _by_background(data, splits, seed)
     majority = labels == np.bincount(labels).argmax()
-    copies = copy_groups(data.extras[FINGERPRINT])
+    copies = copies_in(data)
     sets = [np.flatnonzero(copies == group) for group in np.flatnonzero(np.bincount(copies) > 1)]
     doubted = np.flatnonzero((predicted != labels) & (votes.max(axis=1) >= _SURE))
     grades = data.source.grades

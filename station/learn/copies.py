@@ -14,6 +14,7 @@ from station.vision.compiled import Array
 from station.vision.measure import Inspection, Measurer
 
 FINGERPRINT = "fingerprint"
+_COPIES = "copies"
 ALIKE = 0.55  # the least correlation between copies
 _RINGS, _RAYS = 12, 64
 _SHORTLIST = 30
@@ -63,11 +64,18 @@ def copy_groups(prints: Array, alike: float = ALIKE) -> Array:
     return _joined(len(prints), pairs)
 
 
+def copies_in(data: Dataset) -> Array:
+    """Each image's `copy_groups` number, which `with_copies_grouped` may have found already."""
+    found = data.extras.get(_COPIES)
+    return copy_groups(data.extras[FINGERPRINT]) if found is None else found
+
+
 def with_copies_grouped(data: Dataset) -> Dataset:
     """Where no groups were given, copies stay on one side of every split."""
     if data.source.grouped_by != BY_FILE:
         return data
-    given, copies = data.groups, copy_groups(data.extras[FINGERPRINT])
+    given, copies = data.groups, copies_in(data)
+    data = replace(data, extras=data.extras | {_COPIES: copies})
     firsts = dict(zip(copies[::-1], given[::-1], strict=True))
     pairs = [(group, firsts[copy]) for group, copy in zip(given, copies, strict=True)]
     groups = _joined(int(data.source.groups.max()) + 1, pairs)[data.source.groups]
