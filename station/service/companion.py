@@ -17,18 +17,23 @@ class Companion:
     """Watched by a thread of its own, since starting a process takes too long for the loop."""
 
     def __init__(self, name: str, config: LineConfig, login_token: str | None = None) -> None:
-        self.name, self.down = name, False
-        # It is told on stdin, which `ps` does not show, and it ends when stdin closes.
-        self._brief = {"config": config.model_dump(mode="json"), "login_token": login_token}
-        self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._keep_running, name=name, daemon=True)
+        self.name, self._config = name, config
+        self._down, self._closing = threading.Event(), threading.Event()
+        self._thread = threading.Thread(
+            target=self._keep_running, args=(login_token,), name=name, daemon=True
+        )
         self._thread.start()
+
+    @property
+    def down(self) -> bool:
+        """From when it stops until it has run again for a while, so that the alarm holds steady."""
+        return self._down.is_set()
 
     def close(self) -> None:
         self._closing.set()
         self._thread.join()
 
-    def _keep_running(self) -> None:
+    def _keep_running(self, login_token: str | None) -> None:
         command = [sys.executable, "-P", "-m", "station.cli.companion", self.name]
         while not self._closing.is_set():
             with (
@@ -40,12 +45,20 @@ class Companion:
                     start_new_session=True,
                 ) as process,
             ):
-                assert process.stdin
-                process.stdin.write(json.dumps(self._brief).encode() + b"\n")
-                process.stdin.flush()
-                self._brief["login_token"] = None  # or a restart would make a used link good again
-                while not self._closing.wait(_RESTART_S) and process.poll() is None:
-                    self.down = False
-                os.killpg(process.pid, signal.SIGKILL)  # with any retraining that it began
-            self.down = True
+                self._brief(process, login_token)
+                login_token = None  # or a restart would make a used link good again
+                self._watch(process)
+            self._down.set()
             self._closing.wait(_RESTART_S)
+
+    def _brief(self, process: subprocess.Popen[bytes], login_token: str | None) -> None:
+        """It is told on stdin, which `ps` does not show, and it ends when stdin closes."""
+        brief = {"config": self._config.model_dump(mode="json"), "login_token": login_token}
+        assert process.stdin
+        process.stdin.write(json.dumps(brief).encode() + b"\n")
+        process.stdin.flush()
+
+    def _watch(self, process: subprocess.Popen[bytes]) -> None:
+        while not self._closing.wait(_RESTART_S) and process.poll() is None:
+            self._down.clear()
+        os.killpg(process.pid, signal.SIGKILL)  # with any retraining that it began
