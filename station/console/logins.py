@@ -1,4 +1,8 @@
-"""Sessions, the demo's one-time link, and the limit on guessing."""
+"""Sessions, the demo's one-time link, and the limit on guessing.
+
+Flask's own sessions live in the cookie, so logging out would not end a copy of one. Flask-Limiter
+counts a wrong guess only after answering it, so guesses sent together would all be tried.
+"""
 
 import hashlib
 import secrets
