@@ -29,7 +29,7 @@ def demo(
     from rich.text import Text
 
     from station.config.recipe import load_recipe
-    from station.service.demo import running, watch
+    from station.sim.demo import running, watch
     from station.sim.faults import Faults
     from station.sim.layout import simulated_line
 

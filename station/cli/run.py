@@ -14,8 +14,15 @@ def run(
     import logging
 
     from station.config.line import load_line
+    from station.service.devices import Devices, RealDevices
     from station.service.logs import start_logging
     from station.service.service import serve
+    from station.service.setup import Setup
+    from station.sim.devices import PRELOAD, SimulatedDevices
+
+    def open_devices(setup: Setup) -> Devices:
+        return SimulatedDevices(setup) if setup.config.simulated else RealDevices(setup)
 
     start_logging(logging.DEBUG if verbose else logging.INFO)
-    serve(load_line(config), config, start)
+    line = load_line(config)
+    serve(line, open_devices, config, start, preload=PRELOAD if line.simulated else ())

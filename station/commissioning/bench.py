@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from station.config.line import LineConfig
 from station.errors import InputError, StationError
+from station.hardware.drivers import open_board
 from station.hardware.link import BOOT_S
-from station.hardware.serial_port import SerialBoard
 from station.line import messages
 from station.line.clocks import Odometer
 from station.line.controller import PING_S, station_name
@@ -24,7 +24,7 @@ class Bench:
 
     def __init__(self, config: LineConfig) -> None:
         self.commands: list[Command] = []
-        self.board = SerialBoard(config, self)
+        self.board = open_board(config, self)
         self.odometer = Odometer(mm_per_count=1)
         self.flags: Flags | None = None
         self.edges: list[tuple[float, bool]] = []

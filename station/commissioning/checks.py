@@ -22,14 +22,14 @@ from station.line.messages import Flags
 from station.line.routing import Program, assignments_of
 from station.service.setup import load_calibration, load_setup
 from station.service.state import holding_devices
-from station.sim.fruit import Fruit
-from station.sim.render import Scene, expose, render
 from station.vision.measure import Measurer
 from station.vision.pixels.frame import Frame, layout_of
+from station.vision.warm_up import sample_frame
 
 MOST_BLUR_MM = 0.3
 MOST_COUNTS_PER_S = 20_000
 _FRUIT_MM = 70.0
+_FIVE_MP_PX = 2592, 1944
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,10 +114,7 @@ class _Checks:
         return "the recipe has the calibrations that it needs"
 
     def timing(self) -> str:
-        judge, frame = (
-            self._loaded(),
-            Frame.of(expose(render(Scene(), Fruit()), "BayerRG8"), "BayerRG8"),
-        )
+        judge, frame = self._loaded(), Frame.of(sample_frame(*_FIVE_MP_PX, "BayerRG8"), "BayerRG8")
         measurer, times_s = Measurer(judge.recipe.segmentation, False, None), []
         for _ in range(9):
             start_s = time.process_time()
@@ -213,7 +210,7 @@ class _Checks:
         if config.simulated:
             raise _Untried("It is simulated.")
         with bench(config) as made:
-            flags, welcome = made.flags or Flags(0), made.board.link.welcome
+            flags, depth = made.flags or Flags(0), made.board.queue_depth
         if flags & Flags.EMERGENCY_STOP:
             raise StationError(
                 "The emergency stop is open. Release it; its input is normally closed."
@@ -224,9 +221,9 @@ class _Checks:
             )
         # A fruit has an entry for each trigger until it is there, and one for its paddle.
         queued = (end_mm(config) + sum(s.offset_mm for s in config.stations[:-1])) / self._pitch_mm
-        if welcome and queued > welcome.queue_depth:
+        if depth is not None and queued > depth:
             raise StationError(
-                f"It queues {welcome.queue_depth} commands, and this belt may need {queued:.0f}. "
+                f"It queues {depth} commands, and this belt may need {queued:.0f}. "
                 "Move the outlets nearer."
             )
         return "it answers, the emergency stop is closed and the photo-eye is clear"

@@ -15,6 +15,7 @@ SIMULATED = "simulated"
 MAX_OUTPUTS = 32
 MAX_STATIONS = 4
 GRADING_S = 0.02  # measuring, grading and sending the command, with room for one retransmission
+RENDERED_MM_PER_PX = 0.058  # the simulated camera's scale, so that it needs no calibration file
 CLOCK_COUNT_S = 64e-6  # without an encoder, the board counts these instead
 
 Output = Annotated[int, Field(ge=0, lt=MAX_OUTPUTS, description="the board's output number")]

@@ -1,15 +1,22 @@
-"""From a camera's config to an open camera, and a trial of it."""
+"""From a device's config to its driver, and a trial of a camera."""
 
 import contextlib
 import time
 from dataclasses import dataclass, replace
 
 from station.config.camera import CameraConfig
+from station.config.line import LineConfig
 from station.errors import InputError
+from station.hardware.board import Board, Host
 from station.hardware.camera import Camera, CameraError, Capture
+from station.hardware.serial_port import SerialBoard
 from station.hardware.uvc import UvcCamera
 
 _FRAME_WAIT_S = 2.0
+
+
+def open_board(config: LineConfig, host: Host) -> Board:
+    return SerialBoard(config, host)
 
 
 def open_camera(config: CameraConfig) -> Camera:

@@ -1,27 +1,16 @@
 """The host's end of the protocol, with no I/O: bytes and the time in, bytes out."""
 
 import math
-from typing import Protocol
 
+from station.hardware.board import Host
 from station.hardware.channel import Channel
 from station.hardware.protocol import VERSION, Decoder, Hello, Packet, Welcome, encode
 from station.line.clocks import WRAP
-from station.line.messages import Command, Event
+from station.line.messages import Event
 
 HELLO_S = 0.1
 BOOT_S = 3.0  # opening the port resets an Arduino, and its bootloader then waits up to 2 s
 _WINDOW = 6  # packets, which fit the board's receive buffer
-
-
-class Host(Protocol):
-    """Whatever is driving the board: the controller, or a commissioning tool."""
-
-    commands: list[Command]
-
-    def connected(self, boot_id: int) -> None: ...
-    def disconnected(self, detail: str) -> None: ...
-    def handle(self, event: Event, now_s: float) -> None: ...
-    def tick(self, now_s: float) -> None: ...
 
 
 class Link:

@@ -9,7 +9,8 @@ import time
 import serial
 
 from station.config.line import LineConfig
-from station.hardware.link import Host, Link
+from station.hardware.board import Host
+from station.hardware.link import Link
 from station.line.messages import SetOutput
 from station.line.setup import board_setup
 
@@ -24,9 +25,21 @@ class SerialBoard:
         self._device, self._baud = device or config.board.port, config.board.baud
         outputs = 1 + max(c.output for c in board_setup(config) if isinstance(c, SetOutput))
         session = 1 + secrets.randbelow(2**32 - 1)
-        self.link = Link(host, config.board.heartbeat_timeout_ms / 1000, outputs, session)
+        self._link = Link(host, config.board.heartbeat_timeout_ms / 1000, outputs, session)
         self._port: serial.Serial | None = None
         self._tried_s = -math.inf
+
+    @property
+    def connected(self) -> bool:
+        return self._link.welcome is not None
+
+    @property
+    def queue_depth(self) -> int | None:
+        return self._link.welcome.queue_depth if self._link.welcome else None
+
+    @property
+    def damaged_packets(self) -> int:
+        return self._link.damaged_packets
 
     def fileno(self) -> int | None:
         return self._port.fileno() if self._port else None
@@ -35,7 +48,7 @@ class SerialBoard:
         try:
             if self._port:
                 data = self._port.read(4096)
-                self.link.receive(data, time.monotonic())  # only now is it surely in the past
+                self._link.receive(data, time.monotonic())  # only now is it surely in the past
         except _LOST as error:
             self._lose(error)
 
@@ -45,7 +58,7 @@ class SerialBoard:
             if not self._port and now_s - self._tried_s >= _REOPEN_S:
                 self._tried_s = now_s
                 self._open()
-            data = self.link.transmit(now_s)
+            data = self._link.transmit(now_s)
             if self._port and data:
                 # Part of a packet may go out. The board drops it, and the link sends it again.
                 with contextlib.suppress(serial.SerialTimeoutException):
@@ -74,4 +87,4 @@ class SerialBoard:
     def _lose(self, error: Exception) -> None:
         # Close first: a device plugged in again gets a new name while the old one is open.
         self.close()
-        self.link.drop(str(error.args[-1]) if error.args else type(error).__name__)
+        self._link.drop(str(error.args[-1]) if error.args else type(error).__name__)

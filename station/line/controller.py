@@ -1,6 +1,7 @@
 """The line's state machine. Events and the time come in; commands and records go out."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -9,9 +10,10 @@ from station.errors import StationError
 from station.grading.verdict import Doubt
 from station.line.admission import Backlog, time_to_spare_s
 from station.line.alarms import Alarms, Effect, Kind
+from station.line.changeover import Changeover, Switch
 from station.line.clocks import BoardClock, Odometer, Window
 from station.line.following import Follower
-from station.line.fruit import Fruit, Record, Sighting
+from station.line.fruit import Counts, Fruit, Record, Sighting
 from station.line.geometry import least_pitch_mm
 from station.line.matching import Matcher
 from station.line.messages import (
@@ -33,6 +35,7 @@ from station.line.routing import Program
 from station.line.setup import board_setup
 from station.line.tracker import Tracker
 from station.line.watch import BeltWatch
+from station.vision.measure import Measurer
 
 PING_S = 0.025
 _PINGS_IN_FLIGHT = 4
@@ -59,18 +62,22 @@ class Triggered:
 
 
 class Controller:
-    def __init__(self, config: LineConfig, program: Program) -> None:
+    def __init__(self, config: LineConfig, program: Program, first_fruit_id: int = 1) -> None:
         self.config = config
         self.commands: list[Command] = []
         self.records: list[Record] = []
         self.triggers: list[Triggered] = []
-        """These three lists are the outputs. Whoever acts on them empties them."""
+        self.switches: list[Switch] = []
+        """These four lists are the outputs. Whoever acts on them empties them."""
         self.alarms = Alarms()
         self.odometer = Odometer(config.belt.mm_per_count)
-        self.tracker = Tracker(config, program, self.odometer, self.commands.append, self._finished)
         self.wanted = False
         """Whether an operator has started the feeder."""
 
+        self._tracker = Tracker(
+            config, program, self.odometer, self.commands.append, self._finished, first_fruit_id
+        )
+        self._changeover = Changeover(config, self._tracker, self.odometer)
         least_gap_s = least_pitch_mm(config) / config.belt.fastest_mm_s
         # The bounds on the board's clock widen between pings, and must not reach the next fruit.
         self._ping_s = min(PING_S, _GAPS_PER_PING * least_gap_s)
@@ -78,7 +85,7 @@ class Controller:
         self._backlogs = [Backlog(time_to_spare_s(config)) for _ in config.stations]
         self._overloaded_s = -math.inf
         free = [i for i, station in enumerate(config.stations) if station.camera.trigger == "free"]
-        self._followers = {i: Follower(i, config, self.tracker, self.odometer) for i in free}
+        self._followers = {i: Follower(i, config, self._tracker, self.odometer) for i in free}
         self._admitting = next((i for i in range(len(config.stations)) if i not in free), None)
         self._stations = {s.trigger_output: i for i, s in enumerate(config.stations)}
         self._awaited = {"board", *map(station_name, range(len(config.stations)))}
@@ -99,6 +106,28 @@ class Controller:
             return State.STARTING
         return State.RUNNING if self.wanted else State.STOPPED
 
+    @property
+    def program(self) -> Program:
+        """What the next fruit will be sorted by."""
+        return self._tracker.program
+
+    @property
+    def next_fruit_id(self) -> int:
+        return self._tracker.next_id
+
+    @property
+    def on_belt(self) -> int:
+        return len(self._tracker.on_belt)
+
+    @property
+    def counts(self) -> Counts:
+        return self._tracker.counts
+
+    @property
+    def graded_s(self) -> list[float]:
+        """An output too: for each command not yet written, when its fruit's last frame arrived."""
+        return self._tracker.graded_s
+
     # The operator
 
     def start(self) -> None:
@@ -112,6 +141,15 @@ class Controller:
         """Stop the feeder. Fruit on the belt are still sorted."""
         self.wanted = False
 
+    def change_program(self, program: Program, measurers: Sequence[Measurer]) -> int:
+        """Sort by `program` from the next fruit, and return that fruit's id.
+
+        Each camera's measurer comes out in `switches`, just before that fruit reaches it.
+        """
+        self._changeover.plan(self.next_fruit_id, measurers)
+        self._tracker.program = program
+        return self.next_fruit_id
+
     def reset(self) -> None:
         self.alarms.reset()
         self._rechecks_in_a_row = 0
@@ -124,7 +162,7 @@ class Controller:
 
     def _disarm(self) -> None:
         self._armed = False
-        self.tracker.void()
+        self._tracker.void()
         self._command_afresh(Disarm())
 
     def latch(self, kind: Kind) -> None:
@@ -154,15 +192,6 @@ class Controller:
             self._followers[sighting.station].offer(sighting)
         self._match()
 
-    def program_at(self, station: int) -> Program:
-        """The program of the next fruit that this camera will see."""
-        passed_mm = self.odometer.position_mm - self.config.stations[station].offset_mm
-        for fruit in self.tracker.on_belt.values():
-            lost = fruit.middle_mm + self.config.belt.max_fruit_mm < passed_mm
-            if station not in fruit.sightings and not lost:
-                return fruit.program
-        return self.tracker.program
-
     # The board
 
     def connected(self, boot_id: int) -> None:
@@ -179,7 +208,7 @@ class Controller:
         self._connected = self._armed = False
         self._pings.clear()
         self._stale_until = None
-        self.tracker.void()
+        self._tracker.void()
         self.alarms.sound(Kind.BOARD_LOST, detail=detail)
 
     def handle(self, event: Event, now_s: float) -> None:
@@ -197,11 +226,12 @@ class Controller:
         if self._armed and (fault := self._watch.check(event)):
             self.latch(fault)
         self._match()
-        self.tracker.advance()
+        self._tracker.advance()
 
     def tick(self, now_s: float) -> None:
         """Call at least every PING_S. The pings are the heartbeat, and they work the feeder."""
         self.alarms.show(Kind.OVERLOAD, now_s - self._overloaded_s < _OVERLOAD_CLEARS_S)
+        self.switches += self._changeover.due()
         if not self._connected:
             return
         feed = self._armed and self.state == State.RUNNING
@@ -226,7 +256,7 @@ class Controller:
         armed = bool(status.flags & Flags.ARMED)
         if self._armed and not armed:
             self._armed = False
-            self.tracker.void()
+            self._tracker.void()
         if self._stale_until not in (None, status.token):
             return
         self._stale_until = None
@@ -240,36 +270,36 @@ class Controller:
             self._armed = True
             self._purge = _Purge.NEEDED if self.config.transfer else _Purge.DONE
             self._watch = BeltWatch(self.config.belt, self.odometer)
-            self.tracker.void()
+            self._tracker.void()
             for follower in self._followers.values():
                 follower.restart()
             if status.flags & Flags.EYE_BLOCKED:
-                self.tracker.obstruct(
+                self._tracker.obstruct(
                     -math.inf, self.odometer.position_mm + self.config.belt.max_fruit_mm
                 )
 
     def _on_eye(self, eye: Eye, position_mm: float) -> None:
         if eye.blocked:
-            fruit = self.tracker.enter(eye.tag, position_mm)
+            fruit = self._tracker.enter(eye.tag, position_mm)
             if self._purge != _Purge.DONE:
-                self.tracker.doubt(fruit, Doubt.CROWDED)
-        elif known := self.tracker.on_belt.get(eye.tag):
-            self.tracker.complete(known, position_mm)
+                self._tracker.doubt(fruit, Doubt.CROWDED)
+        elif known := self._tracker.on_belt.get(eye.tag):
+            self._tracker.complete(known, position_mm)
         else:
-            self.tracker.obstruct(position_mm, position_mm)
+            self._tracker.obstruct(position_mm, position_mm)
 
     def _on_outcome(self, outcome: Outcome, position_mm: float) -> None:
         fired, transfer = outcome.result == Result.FIRED, self.config.transfer
         if (station := self._stations.get(outcome.output)) is not None:
             if fired:
-                self._on_trigger(station, self.tracker.on_belt.get(outcome.tag))
+                self._on_trigger(station, self._tracker.on_belt.get(outcome.tag))
         elif not transfer or outcome.output != transfer.output:
-            self.tracker.settle(outcome.tag, outcome.result)
+            self._tracker.settle(outcome.tag, outcome.result)
         elif not fired:
             self._purge = _Purge.NEEDED
-            self.tracker.not_pushed(outcome.tag)
+            self._tracker.not_pushed(outcome.tag)
         else:
-            self.tracker.pushed(outcome.tag, position_mm)
+            self._tracker.pushed(outcome.tag, position_mm)
             if outcome.tag == _PURGE_TAG:
                 self._purge = _Purge.DONE
 
@@ -277,7 +307,7 @@ class Controller:
         when_s = self._clock.to_host(self.odometer.time_s)
         full = [backlog.is_full(when_s[1]) for backlog in self._backlogs]
         if fruit and station == self._admitting and any(full):
-            self.tracker.doubt(fruit, Doubt.OVERLOAD)
+            self._tracker.doubt(fruit, Doubt.OVERLOAD)
             self.overloaded(when_s[1])
         if wanted := not (fruit and fruit.doubt == Doubt.OVERLOAD):
             self._backlogs[station].add(when_s)
@@ -296,7 +326,7 @@ class Controller:
         reported_to_s, _ = self._clock.to_host(self.odometer.time_s)
         for matcher in self._matchers:
             for fruit, sighting in matcher.matches(reported_to_s):
-                self.tracker.see(fruit, sighting)
+                self._tracker.see(fruit, sighting)
         for follower in self._followers.values() if self._armed else ():
             follower.advance(self._clock)
 

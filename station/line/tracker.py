@@ -26,10 +26,11 @@ class Tracker:
         odometer: Odometer,
         send: Callable[[Command], None],
         finished: Callable[[Record], None],
+        first_id: int,
     ) -> None:
         self.program = program
         self.counts = Counts()
-        self.next_id = 1
+        self.next_id = first_id
         self.on_belt: dict[int, Fruit] = {}
         """By tag, in the order in which they were fed."""
         self.known_mm = math.inf

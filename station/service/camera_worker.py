@@ -17,11 +17,11 @@ from station.line.admission import Triage
 from station.line.fruit import Sighting
 from station.records.album import Album
 from station.service.processes import leave_signals_to_the_service
-from station.sim.warm_up import warm_up
 from station.vision.lens_watch import LensWatch, Symptoms
 from station.vision.measure import Measurer
 from station.vision.pixels.frame import Frame
 from station.vision.traffic import see_traffic
+from station.vision.warm_up import warm_up
 
 BEAT_S = 0.2
 _REOPEN_S = 0.5
@@ -69,7 +69,7 @@ class Worker:
 
     def run(self) -> None:
         """Work until the controller closes the pipe."""
-        warm_up(self._job.camera.pixel_format or "BayerRG8")
+        warm_up(self._measurer, self._job.camera.pixel_format or "BayerRG8")
         gc.freeze()
         with contextlib.suppress(EOFError, ConnectionError):
             while True:

@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from station.errors import StationError
-from station.hardware.serial_port import SerialBoard
+from station.hardware.board import Board
 from station.line.alarms import Alarm
 from station.line.controller import PING_S, Controller
 from station.line.fruit import Record
@@ -23,14 +23,14 @@ class Loop:
     def __init__(
         self,
         controller: Controller,
-        board: SerialBoard,
+        board: Board,
         cameras: Sequence[CameraProcess],
         on_record: Callable[[Record], None],
         on_alarm: Callable[[Alarm], None],
     ) -> None:
         """The two callbacks run on the loop, so they must not wait for anything."""
         self.controller, self.board, self.cameras = controller, board, cameras
-        self._devices: list[SerialBoard | CameraProcess] = [board, *cameras]
+        self._devices: list[Board | CameraProcess] = [board, *cameras]
         self.latency = Latency()
         self._on_record, self._on_alarm = on_record, on_alarm
         self._calls: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
@@ -68,8 +68,10 @@ class Loop:
     def _act(self, now_s: float) -> None:
         controller = self.controller
         self.board.write(now_s)
-        for delivered_s in _drained(controller.tracker.graded_s):
+        for delivered_s in _drained(controller.graded_s):
             self.latency.add(time.monotonic() - delivered_s)
+        for switch in _drained(controller.switches):
+            self.cameras[switch.station].measure_with(switch.measurer)
         for trigger in _drained(controller.triggers):
             self.cameras[trigger.station].triggered(trigger)
         for camera in self.cameras:

@@ -1,4 +1,4 @@
-"""The cameras' and the rig's processes, forked from one that has already loaded the libraries.
+"""The devices' processes, forked from one that has already loaded the libraries.
 
 They then share that memory, and a camera restarts in a fraction of the time. They inherit its
 deafness to signals too.
@@ -7,13 +7,15 @@ deafness to signals too.
 import multiprocessing
 import multiprocessing.forkserver
 import signal
+from collections.abc import Sequence
 
 CONTEXT = multiprocessing.get_context("forkserver")
 
 
-def start_loading() -> None:
+def start_loading(modules: Sequence[str]) -> None:
     """Return at once. The first process to be started waits until the loading is done."""
-    CONTEXT.set_forkserver_preload(["station.service.preload"])
+    # Ours comes last, since it freezes all that has been loaded.
+    CONTEXT.set_forkserver_preload([*modules, "station.service.preload"])
     multiprocessing.forkserver.ensure_running()
 
 

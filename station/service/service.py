@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -25,14 +25,14 @@ from station.records.versions import Versions
 from station.service.commands import Commands
 from station.service.companion import Companion
 from station.service.control import ControlServer
-from station.service.processes import CONTEXT, start_loading
+from station.service.devices import Devices
+from station.service.processes import start_loading
 from station.service.programs import Programs
-from station.service.setup import Setup, load_setup
+from station.service.setup import Setup, caught_up, load_setup
 from station.service.state import holding_devices
 from station.service.status import status_of
 from station.service.systemd import notify
 from station.service.wiring import wire
-from station.sim.live import LiveRig
 
 _CHORES_S = 0.25
 _DRAIN_S = 20.0
@@ -43,13 +43,18 @@ log = structlog.get_logger()
 
 def serve(
     config: LineConfig,
+    open_devices: Callable[[Setup], Devices],
     path: Path | None = None,
     start: bool = False,
     login_token: str | None = None,
+    preload: Sequence[str] = (),
 ) -> None:
-    """Run until SIGTERM or SIGINT. SIGHUP reads the config at `path` again."""
+    """Run until SIGTERM or SIGINT. SIGHUP reads the config at `path` again.
+
+    `open_devices` is called for each config. `preload` names modules that their processes need.
+    """
     sys.setswitchinterval(0.001)  # the longest that another thread may keep the loop waiting
-    start_loading()
+    start_loading(preload)
     setup: Setup | None = load_setup(config)
     signals: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
@@ -57,7 +62,7 @@ def serve(
     while setup:
         notify("WATCHDOG=1")  # it runs on through a reload
         with holding_devices(setup.config.state_dir), contextlib.ExitStack() as stack:
-            service = Service(setup, stack, login_token)
+            service = Service(setup, open_devices, stack, login_token)
             setup, start = service.run(signals, path, start)
 
 
@@ -71,33 +76,34 @@ def _with_a_version(setup: Setup) -> Setup:
 
 
 class Service:
-    def __init__(self, setup: Setup, stack: contextlib.ExitStack, login_token: str | None) -> None:
+    def __init__(
+        self,
+        setup: Setup,
+        open_devices: Callable[[Setup], Devices],
+        stack: contextlib.ExitStack,
+        login_token: str | None,
+    ) -> None:
         config, self._resume = setup.config, setup.resume
         self._disk = stack.enter_context(ThreadPoolExecutor(1, "state"))
         self._setup = setup = _with_a_version(setup)
         self._remember(version=setup.program.number or None)
         self._recorder = Recorder(config.state_dir, config.records.pictures_mb)
         stack.callback(self._recorder.close)
-        rig = None
-        if config.simulated:
-            log.info("preparing simulated fruit")
-            rig = LiveRig(config, setup.program, setup.measurers(setup.program), CONTEXT)
-            stack.callback(rig.close)
-        self._loop = wire(setup, rig, self._on_record, self._on_alarm)
+        devices = stack.enter_context(contextlib.closing(open_devices(setup)))
+        self._loop = wire(setup, devices, self._recorder.first_id, self._on_record, self._on_alarm)
         stack.callback(self._loop.close)
         cameras = [camera.fetch for camera in self._loop.cameras]
         self._photographer = Photographer(config, setup.calibrations, cameras, self._recorder)
         stack.callback(self._photographer.close)
 
         self._controller = self._loop.controller
-        self._controller.tracker.next_id = self._recorder.first_id
         for name in setup.resume.latched:
             self._controller.latch(Kind[name.upper()])
         self._successor: Setup | None = None
         self._state: State | None = None
         self._chores_s = 0.0
-        self._programs = Programs(setup, self._loop, rig, self._remember)
-        self._commands = Commands(config.state_dir, self._loop, self._programs, self._recorder, rig)
+        programs = Programs(setup, self._loop, devices, self._remember)
+        self._commands = Commands(self._loop, devices, programs, self._recorder)
         stack.callback(ControlServer(config.state_dir, self._commands.obey).close)
         wanted = [name for name in ("console", "mqtt") if getattr(config, name)]
         self._companions = [Companion(name, config, login_token) for name in wanted]
@@ -121,13 +127,11 @@ class Service:
         if self._successor is None or set(signals) - {signal.SIGHUP}:
             return None, False
         self._disk.shutdown()
-        # The state has changed since the new config was checked, so it is read again.
-        return load_setup(self._successor.config), was_feeding
+        return caught_up(self._successor), was_feeding
 
     def _turn(self) -> bool:
         """One turn of the loop, and whether it was time for the slower chores too."""
         self._loop.turn()
-        self._programs.follow()
         if time.monotonic() < self._chores_s:
             return False
         self._chores_s = time.monotonic() + _CHORES_S
@@ -139,7 +143,7 @@ class Service:
         alarms.show(Kind.DISK, bool(trouble), detail=trouble or "")
         for companion in self._companions:
             alarms.show(Kind.HELPER_DOWN, companion.down, companion.name)
-        self._recorder.on_belt = len(self._controller.tracker.on_belt)
+        self._recorder.on_belt = self._controller.on_belt
         cameras = enumerate(self._loop.cameras)
         levels = {station_name(i): c.belt_level for i, c in cameras if c.belt_level}
         if levels != self._resume.belt_levels:
@@ -154,17 +158,17 @@ class Service:
         """Stop the feeder, let the fruit on the belt land, and leave every output off."""
         controller, odometer = self._controller, self._controller.odometer
         self._commands.accepting = False
-        log.info("winding down", on_belt=len(controller.tracker.on_belt))
+        log.info("winding down", on_belt=controller.on_belt)
         if not self._successor:
             notify("STOPPING=1")
         clear_mm = odometer.position_mm + _FEEDER_TO_EYE_MM * controller.wanted
         controller.stop()
         deadline_s = time.monotonic() + _DRAIN_S
-        while controller.tracker.on_belt or odometer.position_mm < clear_mm:
+        while controller.on_belt or odometer.position_mm < clear_mm:
             if (
                 time.monotonic() > deadline_s
                 or odometer.speed_mm_s <= 0
-                or not self._loop.board.link.welcome
+                or not self._loop.board.connected
             ):
                 break
             self._turn()

@@ -1,11 +1,12 @@
 """Everything that a line config refers to, loaded and checked before any device is touched."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from station.config import document
 from station.config.calibration import Calibration
-from station.config.line import SIMULATED, LineConfig, Station
+from station.config.line import RENDERED_MM_PER_PX, SIMULATED, LineConfig, Station
 from station.config.recipe import load_recipe
 from station.errors import InputError
 from station.grading.judge import Judge
@@ -13,7 +14,6 @@ from station.line.controller import station_name
 from station.line.routing import Program, assignments_of
 from station.records.versions import Versions
 from station.service.state import Resume
-from station.sim.stock import SCENE
 from station.vision.measure import Measurer
 from station.vision.optics import Optics
 
@@ -23,34 +23,47 @@ class Setup:
     config: LineConfig
     calibrations: tuple[Calibration | None, ...]
     program: Program
+    measurers: Sequence[Measurer]
+    """Each camera's, for `program`."""
     resume: Resume
-
-    def measurers(self, program: Program) -> list[Measurer]:
-        """How each camera measures for `program`, which is refused if it needs what one lacks."""
-        recipe = program.judge.recipe
-        by_size = any(
-            o.sizes and set(o.grades) & set(recipe.grades) for o in program.outlets.values()
-        )
-        for station, calibration in enumerate(self.calibrations):
-            if calibration is None and (recipe.needs_scale or by_size):
-                raise InputError(
-                    f"Recipe {recipe.name} is sorted by millimetres, but {station_name(station)} "
-                    "has no calibration. Run `station calibrate`, and name its file in the config."
-                )
-        return [program.judge.measurer(Optics(c) if c else None) for c in self.calibrations]
 
 
 def load_setup(config: LineConfig) -> Setup:
-    resume = Resume.load(config.state_dir)
-    program = Program(Judge(load_recipe(config.recipe)), assignments_of(config), resume.lot_id)
+    program = Program(Judge(load_recipe(config.recipe)), assignments_of(config))
     digest = hashlib.sha256(f"{program.judge.version} {program.outlets}".encode()).hexdigest()[:8]
-    if resume.version and resume.configured == digest:
-        program = Versions(config.state_dir).program(resume.version, resume.lot_id)
-    resume = resume.model_copy(update={"configured": digest, "version": program.number or None})
+    program, resume = _resumed(config, program, digest)
     calibrations = tuple(load_calibration(station, config) for station in config.stations)
-    setup = Setup(config, calibrations, program, resume)
-    setup.measurers(program)
-    return setup
+    return Setup(config, calibrations, program, measurers_for(program, calibrations), resume)
+
+
+def caught_up(setup: Setup) -> Setup:
+    """With whatever the line has written to its state folder since `setup` was loaded."""
+    program, resume = _resumed(setup.config, setup.program, setup.resume.configured)
+    if program.judge is not setup.program.judge:
+        setup = replace(setup, measurers=measurers_for(program, setup.calibrations))
+    return replace(setup, program=program, resume=resume)
+
+
+def _resumed(config: LineConfig, program: Program, digest: str | None) -> tuple[Program, Resume]:
+    """The version last in use replaces `program`, unless the config's own has been edited."""
+    resume = Resume.load(config.state_dir)
+    if resume.configured == digest and resume.version and resume.version != program.number:
+        program = Versions(config.state_dir).program(resume.version, resume.lot_id)
+    changes = {"configured": digest, "version": program.number or None}
+    return replace(program, lot_id=resume.lot_id), resume.model_copy(update=changes)
+
+
+def measurers_for(program: Program, calibrations: Sequence[Calibration | None]) -> list[Measurer]:
+    """How each camera measures for `program`, which is refused if it needs what one lacks."""
+    recipe = program.judge.recipe
+    by_size = any(o.sizes and set(o.grades) & set(recipe.grades) for o in program.outlets.values())
+    for station, calibration in enumerate(calibrations):
+        if calibration is None and (recipe.needs_scale or by_size):
+            raise InputError(
+                f"Recipe {recipe.name} is sorted by millimetres, but {station_name(station)} "
+                "has no calibration. Run `station calibrate`, and name its file in the config."
+            )
+    return [program.judge.measurer(Optics(c) if c else None) for c in calibrations]
 
 
 def load_calibration(station: Station, config: LineConfig) -> Calibration | None:
@@ -61,4 +74,4 @@ def load_calibration(station: Station, config: LineConfig) -> Calibration | None
             calibration.check_frame(*region[2:])
         return calibration
     rendered = station.camera.driver == SIMULATED and not config.simulation.pictures
-    return Calibration(mm_per_px=SCENE.mm_per_px) if rendered else None
+    return Calibration(mm_per_px=RENDERED_MM_PER_PX) if rendered else None

@@ -13,27 +13,27 @@ def _in_order(counts: Mapping[str, int], names: Iterable[str]) -> dict[str, int]
 
 def status_of(loop: Loop) -> Json:
     controller = loop.controller
-    tracker, counts = controller.tracker, controller.tracker.counts
+    program, counts = controller.program, controller.counts
     return {
         "name": controller.config.name,
         "state": controller.state.value,
-        "recipe": tracker.program.judge.recipe.name,
-        "recipe_version": tracker.program.judge.version,
-        "version": tracker.program.number,
-        "lot_id": tracker.program.lot_id,
-        "next_fruit_id": tracker.next_id,
+        "recipe": program.judge.recipe.name,
+        "recipe_version": program.judge.version,
+        "version": program.number,
+        "lot_id": program.lot_id,
+        "next_fruit_id": controller.next_fruit_id,
         "speed_mm_s": round(controller.odometer.speed_mm_s),
         "fed": counts.fed,
         "delivered": counts.delivered,
         "rechecked": counts.rechecked,
-        "on_belt": len(tracker.on_belt),
+        "on_belt": controller.on_belt,
         "unaccounted": counts.unaccounted,
-        "by_grade": _in_order(counts.by_grade, tracker.program.judge.recipe.grades),
+        "by_grade": _in_order(counts.by_grade, program.judge.recipe.grades),
         "by_outlet": _in_order(counts.by_outlet, controller.config.outlets),
         "rechecks_by_cause": dict(counts.by_doubt.most_common()),
         "latency_p50_ms": loop.latency.percentile_ms(50),
         "latency_p99_ms": loop.latency.percentile_ms(99),
-        "damaged_packets": loop.board.link.damaged_packets,
+        "damaged_packets": loop.board.damaged_packets,
         "cameras": [
             {
                 "pid": c.pid,

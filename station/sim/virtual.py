@@ -73,10 +73,10 @@ class VirtualLine:
 
     def sort(self, count: int) -> Iterator[Record]:
         """Feed `count` more fruit, and yield each record until the belt is empty."""
-        rig, tracker = self.rig, self.controller.tracker
+        rig = self.rig
         rig.supply = rig.belt.fed + count
         self.controller.start()
-        while rig.belt.fed < rig.supply or rig.belt.bodies or tracker.on_belt:
+        while rig.belt.fed < rig.supply or rig.belt.bodies or self.controller.on_belt:
             yield from self.run_for(0.1)
 
     def _every(self, period_s: float, action: Callable[[], None]) -> None:
@@ -90,7 +90,7 @@ class VirtualLine:
         if self._deferred(self._transmit):
             return
         self.rig.write(self._link.transmit(self.rig.now_s))
-        self.controller.tracker.graded_s.clear()
+        self.controller.graded_s.clear()
 
     def _from_board(self, data: bytes) -> None:
         if self._deferred(lambda: self._from_board(data)):

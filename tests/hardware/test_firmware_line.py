@@ -12,7 +12,7 @@ from tests.line.bench import virtual_line
 def test_edges_fall_within_a_millimetre_of_their_target_at_a_metre_a_second(pauses):
     line = virtual_line(make_board=FirmwareBoard, rate=5)
     assert line.rig.belt.speed_mm_s == 1000
-    targets, send = [], line.controller.tracker._send
+    targets, send = [], line.controller._tracker._send
 
     def noting(command):
         send(command)
@@ -24,7 +24,7 @@ def test_edges_fall_within_a_millimetre_of_their_target_at_a_metre_a_second(paus
             start_s = targets[-1][1] / 1000 - 0.05
             line.rig.timers.at(start_s, lambda: line.pause_host(0.1))
 
-    line.controller.tracker._send = noting
+    line.controller._tracker._send = noting
     list(line.sort(24))
     assert (line.rig.tally.as_commanded, line.rig.tally.misrouted) == (24, 0)
     fired = [

@@ -64,7 +64,7 @@ def running_line(**settings):
     line = virtual_line(**settings)
     line.controller.start()
     line.run_for(2)
-    assert line.controller.tracker.on_belt
+    assert line.controller.on_belt
     return line
 
 

@@ -138,7 +138,7 @@ def test_a_latched_fault_stops_the_feeder_and_nothing_stale_fires_after_the_rese
     line.controller.reset()
     line.run_for(3)
     assert (line.controller.state, line.rig.tally.as_commanded) == ("stopped", sorted_before)
-    assert line.controller.tracker.counts.unaccounted > 0
+    assert line.controller.counts.unaccounted > 0
     list(line.sort(10))
     assert (line.rig.tally.as_commanded, line.rig.tally.misrouted) == (sorted_before + 10, 0)
 
@@ -184,10 +184,10 @@ def test_the_line_sorts_again_by_itself_when_the_board_returns(fault, left):
 
 def test_without_an_encoder_a_belt_stop_voids_the_schedule():
     line = running_line(encoder=False)
-    on_belt = len(line.controller.tracker.on_belt)
+    on_belt = line.controller.on_belt
     line.rig.inject("belt_stop")
     line.run_for(5)
-    assert line.controller.tracker.counts.unaccounted == on_belt
+    assert line.controller.counts.unaccounted == on_belt
     assert (line.controller.state, line.rig.tally.misrouted) == ("running", 0)
 
 
@@ -202,13 +202,28 @@ def test_the_transfer_rig_holds_the_feeder_while_a_fruit_is_at_the_station():
 
 def test_fruit_on_the_belt_keep_their_program_when_it_changes():
     line = running_line()
-    tracker, old = line.controller.tracker, line.controller.tracker.program
-    first_new = tracker.next_id
-    tracker.program = replace(old, lot_id=2)
-    assert line.controller.program_at(1) is old
+    controller, measurers = line.controller, [apple_grader().measurer] * 2
+    first_new = controller.change_program(replace(controller.program, lot_id=2), measurers)
     records = line.run_for(3)
     assert {r.program.lot_id for r in records if r.fruit_id < first_new} == {None}
     assert {r.program.lot_id for r in records if r.fruit_id >= first_new} == {2}
+
+
+@pytest.mark.parametrize("faults", [{}, {"lost_frame": 0.3}])
+def test_each_camera_switches_between_the_last_old_fruit_and_the_first_new_one(faults):
+    line = running_line(faults=faults, max_rechecks_in_a_row=0)
+    controller, switched_s, records = line.controller, {}, []
+    for lot_id in (1, 2, 3):  # each while the one before is still on its way to the last camera
+        controller.change_program(replace(controller.program, lot_id=lot_id), [lot_id] * 2)
+        for _ in range(300 if lot_id == 3 else 15):
+            records += line.run_for(0.01)
+            for switch in controller.switches:
+                switched_s.setdefault((switch.station, switch.measurer), line.rig.now_s)
+    assert len(controller.switches) == len(switched_s) == 6
+    for record in records:
+        for seen in record.sightings:
+            since = [n for n in (1, 2, 3) if switched_s[seen.station, n] < seen.delivered_s]
+            assert max(since, default=None) == record.program.lot_id
 
 
 def test_outlets_are_chosen_by_grade_and_size():

@@ -46,7 +46,7 @@ def test_the_line_recovers_by_itself():
 
 def test_lost_frames_are_not_taken_for_a_backlog():
     line = overloaded(0.6, faults={"lost_frame": 0.2})
-    assert set(line.controller.tracker.counts.by_doubt) == {"missing_view"}
+    assert set(line.controller.counts.by_doubt) == {"missing_view"}
 
 
 def test_a_camera_drops_just_the_refused_and_the_stale_frames():

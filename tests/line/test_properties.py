@@ -25,7 +25,7 @@ def sort(count, **settings):
 
 
 def assert_books_balance(line, records):
-    counts = line.controller.tracker.counts
+    counts = line.controller.counts
     assert counts.fed == counts.delivered + counts.rechecked + counts.unaccounted
     assert sorted(record.fruit_id for record in records) == list(range(1, counts.fed + 1))
 

@@ -16,7 +16,7 @@ def retrained(folder, answers):
         for record in records[:50]:
             if answer := answers.get(record.verdict.grade):
                 browse.correct(db, record.fruit_id, answer, "engineer")
-    version = Versions(folder).keep(line.controller.tracker.program, "", "").number
+    version = Versions(folder).keep(line.controller.program, "", "").number
     return retrain(folder, version, folder / "candidate")
 
 

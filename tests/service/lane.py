@@ -32,13 +32,14 @@ class Lane:
         self.folder, self.path, self.state_dir = folder, folder / "line.yaml", folder / "state"
         self.content = {"console": None} | content | {"state_dir": "state"}
         self.process = None
+        self.command = ["-m", "station", "run", "--config"]
         self.save()
 
     def save(self):
         self.path.write_text(yaml.safe_dump(self.content, sort_keys=False))
 
     def launch(self, until=("stopped", "fault"), **environment):
-        command = [sys.executable, "-m", "station", "run", "--config", self.path]
+        command = [sys.executable, *self.command, self.path]
         with (self.folder / "log").open("ab") as log:
             self.process = subprocess.Popen(command, stderr=log, **environment)
 

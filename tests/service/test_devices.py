@@ -1,5 +1,6 @@
 """The service with devices that come and go."""
 
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -69,6 +70,28 @@ def test_sorting_resumes_after_a_dropped_link_or_a_reset(graded_folder, fault):
         line.launch().ask("start")
         eventually(lambda: any(entry.get("code") == "board_lost" for entry in line.log()))
         assert line.sorts(2)["simulation"]["misrouted"] == 0
+
+
+def test_the_service_sorts_with_a_board_that_is_not_serial_and_without_the_simulator():
+    content = example()
+    content["board"]["port"] = "not a port"
+    for entry in content["stations"]:
+        entry["camera"] = {"driver": "genicam", "serial": "none", "trigger": "software"}
+    with lane(content) as line:
+        line.command = ["-m", "tests.service.polled"]
+        line.launch(cwd=Path(__file__).parents[2]).ask("start")
+        line.sorts(3)
+        status = line.ask("stop")
+        assert "simulation" not in status
+        assert line.end() == 0
+        stopped, strokes = line.log()[-2:]
+        assert (stopped["on_belt"], stopped["unaccounted"]) == (0, 0)
+        assert len(strokes["struck_mm"]) == stopped["delivered"] >= 3
+        [outlet] = (content["outlets"][name] for name in status["by_outlet"])
+        for output, struck_mm in strokes["struck_mm"]:
+            assert output == outlet["output"]
+            assert 0 <= outlet["offset_mm"] - struck_mm < outlet["width_mm"] / 2
+        assert not strokes["simulator_loaded"]
 
 
 def test_a_baud_rate_that_the_adapter_refuses_is_an_alarm_and_not_a_crash():

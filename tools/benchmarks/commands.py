@@ -15,7 +15,7 @@ from station.cli.shared import table
 from station.config import document
 from station.config.recipe import load_recipe
 from station.parallel import in_parallel
-from station.service.demo import is_ready
+from station.sim.demo import is_ready
 from station.sim.fruit import grow
 from station.sim.layout import simulated_line
 from station.sim.render import Scene, expose, render

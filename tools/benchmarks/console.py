@@ -13,7 +13,7 @@ from playwright.sync_api import sync_playwright
 
 from station.config.recipe import load_recipe
 from station.service.control import ask
-from station.service.demo import running, watch
+from station.sim.demo import running, watch
 from station.sim.layout import simulated_line
 
 RATE_PER_S, SECONDS, PORT = 30, 60, 8971

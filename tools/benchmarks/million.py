@@ -69,9 +69,8 @@ def run(count: int, folder: Path) -> dict[str, Any]:
         load_recipe("apple"), RATE_PER_S, state_dir=folder, simulation=simulation
     )
     setup = load_setup(config)
-    measurers = setup.measurers(setup.program)
-    stock = prepare_stock(config, folder).graded(setup.program, measurers)
-    line = VirtualLine(config, setup.program, _Measured(stock, stock.views(measurers)))
+    stock = prepare_stock(config, folder).graded(setup.program, setup.measurers)
+    line = VirtualLine(config, setup.program, _Measured(stock, stock.views(setup.measurers)))
     line.attend()
     wraps, start_s = count_wraps(line), time.time()
 
@@ -89,7 +88,7 @@ def run(count: int, folder: Path) -> dict[str, Any]:
         recorder.close()
     with contextlib.closing(connect(folder)) as db:
         recorded = lot_report(db, NO_LOT).count
-    counts = line.controller.tracker.counts
+    counts = line.controller.counts
     books = {n: getattr(counts, n) for n in ("fed", "delivered", "rechecked", "unaccounted")}
     return {
         "hours": round(line.rig.now_s / 3600, 1),

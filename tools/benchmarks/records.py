@@ -18,7 +18,7 @@ from station.console.app import make_app
 from station.records.database import FIGURES, connect
 from station.records.preview import preview
 from station.records.versions import Versions
-from station.service.demo import running
+from station.sim.demo import running
 from station.sim.layout import simulated_line
 
 LOT = 100_000

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from station.cli.shared import table
 from station.config.recipe import load_recipe
-from station.service.demo import running, watch
+from station.sim.demo import running, watch
 from station.sim.faults import NAMES
 from station.sim.layout import simulated_line
 

@@ -65,9 +65,10 @@ def is_ready(config: LineConfig) -> bool:
 def _serve(config: LineConfig, login_token: str | None) -> None:
     from station.service.logs import start_logging
     from station.service.service import serve
+    from station.sim.devices import PRELOAD, SimulatedDevices
 
     start_logging(logging.ERROR)
     try:
-        serve(config, login_token=login_token)
+        serve(config, SimulatedDevices, login_token=login_token, preload=PRELOAD)
     except StationError as error:
         sys.exit(str(error))

@@ -1,11 +1,16 @@
 import subprocess
 import sys
 
+import pytest
+
+from station.vision.pixels.frame import Frame
+from station.vision.warm_up import sample_frame
+
 SCRIPT = """
 import sys
 from station import Grader
-from station.sim.warm_up import warm_up
-warm_up()
+from station.vision.warm_up import warm_up
+warm_up(Grader.load("apple").measurer)
 import numpy as np
 from station.sim.fruit import grow
 from station.sim.render import BELTS, Scene, expose, render
@@ -34,6 +39,14 @@ for i in range(40):
     Album(False, False).add(i, inspection, None)
 print(compiled() - before)
 """
+
+
+@pytest.mark.parametrize("pixel_format", ["BayerRG8", "BayerGB12", "BGRa8"])
+def test_the_sample_frame_shows_one_fruit_with_one_spot(grader, pixel_format):
+    frame = Frame.of(sample_frame(480, 360, pixel_format), pixel_format)
+    inspection = grader.measurer.inspect(frame)
+    assert inspection.view.value("widest_mm") == pytest.approx(72, abs=1.5)
+    assert len(inspection.defects.patches) == 1
 
 
 def test_nothing_is_compiled_or_loaded_once_the_line_is_ready():
