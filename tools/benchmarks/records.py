@@ -1,6 +1,6 @@
 """Time the console's pages and reports with five million fruit stored.
 
-python -m tools.benchmark_records [MILLIONS]
+python -m tools.benchmarks.records [MILLIONS]
 """
 
 import contextlib
@@ -18,7 +18,7 @@ from station.console.app import make_app
 from station.records.database import FIGURES, connect
 from station.records.preview import preview
 from station.records.versions import Versions
-from station.service.demo import running
+from station.sim.demo import running
 from station.sim.layout import simulated_line
 
 LOT = 100_000

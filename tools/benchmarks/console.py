@@ -1,6 +1,6 @@
 """Sort 30 fruit a second with five browsers open and the model being retrained over and over.
 
-python -m tools.benchmark_console [--screenshot FILE]
+python -m tools.benchmarks.console [--screenshot FILE]
 """
 
 import argparse
@@ -13,7 +13,7 @@ from playwright.sync_api import sync_playwright
 
 from station.config.recipe import load_recipe
 from station.service.control import ask
-from station.service.demo import running, watch
+from station.sim.demo import running, watch
 from station.sim.layout import simulated_line
 
 RATE_PER_S, SECONDS, PORT = 30, 60, 8971

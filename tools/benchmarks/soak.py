@@ -1,6 +1,6 @@
 """The whole service in real time, with faults and a watched console, and its memory meanwhile.
 
-python -m tools.soak [MINUTES]
+python -m tools.benchmarks.soak [MINUTES]
 """
 
 import os
@@ -14,7 +14,7 @@ from pathlib import Path
 
 from station.cli.shared import table
 from station.config.recipe import load_recipe
-from station.service.demo import running, watch
+from station.sim.demo import running, watch
 from station.sim.faults import NAMES
 from station.sim.layout import simulated_line
 
