@@ -19,6 +19,8 @@ DEFECT_OF = {
 }
 """Each kind of spot, and the kind of defect that a recipe counts it as."""
 
+NOT_DECAY = tuple(kind for kind, defect in DEFECT_OF.items() if defect != "decay")
+
 END_RADII = 0.2
 """How far a cavity, button or crown reaches from the pole, at most."""
 
@@ -180,6 +182,7 @@ def another_side(
     )
     if defect_pct <= 0:
         return side
+    kinds = kinds or (list(DEFECT_OF) if defect_pct > _MOST_WITHOUT_DECAY_PCT else NOT_DECAY)
     most = int(rng.integers(1, 4)) if _ONE_SPOT_BELOW_PCT < defect_pct < _ONE_SPOT_ABOVE_PCT else 1
     for count in range(most, 0, -1):
         unplaced = _unplaced(side, defect_pct, count, kinds, rng)
@@ -195,24 +198,15 @@ def _between(first: Colour, second: Colour, mix: float) -> Colour:
 
 
 def _unplaced(
-    fruit: Fruit,
-    defect_pct: float,
-    count: int,
-    kinds: Sequence[str] | None,
-    rng: np.random.Generator,
+    fruit: Fruit, defect_pct: float, count: int, kinds: Sequence[str], rng: np.random.Generator
 ) -> list[Spot]:
     """Spots that share the area unevenly, the largest first."""
     shares = np.sort(rng.uniform(1, 3, count))[::-1]
     spots = []
     for pct in (defect_pct * shares / shares.sum()).tolist():
-        choices = kinds or [
-            kind
-            for kind, defect in DEFECT_OF.items()
-            if (defect != "decay" or defect_pct > _MOST_WITHOUT_DECAY_PCT)
-            and (kind != "cut" or pct <= _LARGEST_CUT_PCT)
-        ]
+        choices = [kind for kind in kinds if kind != "cut" or pct <= _LARGEST_CUT_PCT] or kinds
         diameter_mm = fruit.diameter_mm * math.sqrt(fruit.aspect * pct / 100)
-        spots.append(Spot(0, 0, diameter_mm, choices[rng.integers(len(choices))]))
+        spots.append(Spot(0, 0, diameter_mm, str(rng.choice(choices))))
     return spots
 
 

@@ -44,7 +44,8 @@ def lay(coat: Array, colour: Colour, cover: Array) -> None:
 
 def to_picture(coat: Array) -> Array:
     """As RGB bytes of shape (height, width, 3)."""
-    return cv2.merge([cv2.convertScaleAbs(plane) for plane in coat])
+    planes: list[Array] = [cv2.convertScaleAbs(plane) for plane in coat]
+    return np.asarray(cv2.merge(planes))
 
 
 def _planes(colour: Colour) -> Array:

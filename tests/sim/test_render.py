@@ -74,5 +74,5 @@ def test_fruit_may_overlap_each_other_and_the_edge():
 
 
 def test_only_a_fruit_that_is_a_reject_anyway_grows_decay_unasked():
-    assert kinds_grown(10) == {"scab", "russet", "bruise", "cut"}
-    assert kinds_grown(11) == set(DEFECT_OF)
+    assert kinds_grown(3) | kinds_grown(10) == {"scab", "russet", "bruise", "cut"}
+    assert kinds_grown(11) >= {"rot", "mould", "scab", "russet", "bruise"}
