@@ -53,7 +53,8 @@ def demo(
             wall_s = time.monotonic() - start_s
     landed = status["simulation"]
     if as_json:
-        counts = {key: landed[key] for key in ("fed", "as_commanded", "rechecked", "misrouted")}
+        keys = "distinct_fruit", "true_grade_pct", "fed", "as_commanded", "rechecked", "misrouted"
+        counts = {key: landed[key] for key in keys}
         timing = {"latency_p99_ms": status["latency_p99_ms"], "wall_s": round(wall_s, 2)}
         shared.print_json({"rechecks_by_cause": status["rechecks_by_cause"]} | counts | timing)
     else:

@@ -23,7 +23,7 @@ from station.line.routing import Program
 from station.sim.camera import EXPOSURE, SimulatedCamera
 from station.sim.faults import Faults
 from station.sim.rig import Exposure, Rig
-from station.sim.stock import Stock, prepare_stock
+from station.sim.stock import Regraded, Stock, prepare_stock
 from station.vision.measure import Measurer
 
 _LEAST_WAIT_S = 0.001  # events keep their exact times, but leave together, as a USB adapter's do
@@ -59,9 +59,7 @@ class LiveRig:
         self.device: str = self._receive()
 
     def camera(self, station: int) -> Callable[[], Camera]:
-        return partial(
-            SimulatedCamera, self._camera_ends[station], list(self._stock.frames[station])
-        )
+        return partial(SimulatedCamera, self._camera_ends[station], self._stock.frames[station])
 
     def report(self) -> dict[str, Any]:
         """Where the fruit have physically landed."""
@@ -89,19 +87,6 @@ class LiveRig:
             raise StationError("The simulated machine has stopped.") from None
 
 
-class _Regraded:
-    """A stock whose fruit earn what the program in force at their photo-eye gives them."""
-
-    def __init__(self, stock: Stock) -> None:
-        self.stocks = [(0, stock)]
-        self.diameter_mm = stock.diameter_mm
-
-    def earns(self, number: int) -> str:
-        return next(stock for first, stock in reversed(self.stocks) if number >= first).earns(
-            number
-        )
-
-
 def _run(config: LineConfig, stock: Stock, cameras: list[socket.socket], pipe: Connection) -> None:
     cable, host_end = os.openpty()
     tty.setraw(host_end)
@@ -114,8 +99,9 @@ def _run(config: LineConfig, stock: Stock, cameras: list[socket.socket], pipe: C
         with contextlib.suppress(BlockingIOError):  # the camera is out of buffers
             cameras[exposure.station].send(message, socket.MSG_DONTWAIT)
 
-    harvest = _Regraded(stock)
+    harvest = Regraded(stock)
     rig = Rig(config, harvest, unsent.extend, to_camera)
+    rig.on_landing = harvest.landed
     pipe.send(os.ttyname(host_end))
     gc.freeze()
     while True:
@@ -136,6 +122,6 @@ def _run(config: LineConfig, stock: Stock, cameras: list[socket.socket], pipe: C
                 return
             if request is None:
                 extra = {"on_belt": len(rig.belt.bodies), "landings": dict(rig.landings)}
-                pipe.send(asdict(rig.tally) | extra)
+                pipe.send(asdict(rig.tally) | extra | harvest.report(rig.tally.fed))
             else:
                 harvest.stocks.append((rig.belt.next_at_eye(), request))

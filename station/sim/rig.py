@@ -77,6 +77,7 @@ class Rig:
         self.tally, self.landings, self.injected = Tally(), Counter[str](), Counter[str]()
         self.supply = math.inf if config.simulation.count is None else config.simulation.count
         """How many fruit there are to feed."""
+        self.on_landing: Callable[[Body], None] = lambda body: None
         self._config, self._harvest, self._to_host, self._to_camera = (
             config,
             harvest,
@@ -284,6 +285,7 @@ class Rig:
     def _landed(self, body: Body) -> None:
         earned = self._harvest.earns(body.number)
         self.landings[body.landed or ""] += 1
+        self.on_landing(body)
         if body.landed == RECHECK:
             self.tally.rechecked += 1
             self.tally.rechecked_untouched += earned != RECHECK and not body.touched

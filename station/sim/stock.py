@@ -3,30 +3,29 @@
 import functools
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-
-import numpy as np
 
 from station.config.line import LineConfig
 from station.config.recipe import RECHECK
+from station.grading.limits import size_class
 from station.grading.verdict import Doubt
-from station.images.folder import Folder, Shot
-from station.images.pictures import Picture, read_picture
-from station.line.routing import Program
+from station.images.folder import Folder
+from station.line.routing import Program, route
 from station.parallel import in_parallel
-from station.sim.fruit import grow
-from station.sim.render import Scene, expose, render
+from station.sim.belt import Body
+from station.sim.camera import Frames
+from station.sim.cutouts import SCENE, Cutouts
+from station.sim.orchard import Sides, pick, true_grade
+from station.sim.photographs import Photographs
 from station.vision.measure import Measurer
 from station.vision.pixels.frame import Frame
 from station.vision.view import View
 
-SCENE = Scene()
-PIXEL_FORMAT = "BayerRG8"
-MAX_PHOTOGRAPHED = 200
+__all__ = ["MOST_FRUIT", "SCENE", "Regraded", "Stock", "prepare_stock"]
+
+MOST_FRUIT = 200
 _PHOTOGRAPHED_MM = 30.0  # what the photo-eye sees; a fruit's size comes from its pictures
-# Each is well inside a grade, as most real fruit are.
-_DEFECT_PCTS = (0, 0, 0, 0, 0, 0, 0, 0.15, 1.5, 2, 2.5, 3, 3.5, 7, 7.5, 8, 15, 20)
 
 
 @functools.lru_cache(maxsize=64)
@@ -36,15 +35,43 @@ def _shuffled(count: int, seed: int) -> list[int]:
     return order
 
 
+class _LastViews:
+    """Most changes of program leave the measuring as it was, and need only new verdicts."""
+
+    def __init__(self) -> None:
+        self._last: tuple[object, list[list[View]]] = None, []
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return _LastViews, ()  # the rig's process has no use for them
+
+    def of(self, frames: Sequence[Frames], measurers: Sequence[Measurer]) -> list[list[View]]:
+        settings = [(m.version, m.optics and m.optics.calibration) for m in measurers]
+        measured_with, views = self._last
+        if settings != measured_with:
+            views = list(in_parallel(_measured, zip(frames, measurers, strict=True)))
+            self._last = settings, views
+        return views
+
+
+def _measured(station: tuple[Frames, Measurer]) -> list[View]:
+    frames, measurer = station
+    pictures = map(frames.open(), range(len(frames)))
+    return [measurer.inspect(Frame.of(one.pixels, one.pixel_format)).view for one in pictures]
+
+
 @dataclass(frozen=True)
 class Stock:
-    """A few fruit that are fed over and over, in a seeded order."""
+    """Fruit that are fed over and over in a seeded order, each once in a lap."""
 
     diameters_mm: Sequence[float]
-    frames: Sequence[Sequence[tuple[Path, str]]]
-    """By station: each fruit's frame and its pixel format, then the bare belt's."""
+    frames: Sequence[Frames]
+    """By station."""
     seed: int
+    fruit: Sequence[Sides] = ()
+    """The truth about each. Photographs have none."""
     outlets: Sequence[str] = ()
+    true_outlets: Sequence[str | None] = ()
+    _views: _LastViews = field(default_factory=_LastViews, compare=False, repr=False)
 
     def which(self, number: int) -> int:
         lap, place = divmod(number, len(self.diameters_mm))
@@ -56,57 +83,77 @@ class Stock:
     def earns(self, number: int) -> str:
         return self.outlets[self.which(number)]
 
+    def deserves(self, number: int) -> str | None:
+        """The outlet of its true grade and size, if that is known and there is one."""
+        return self.true_outlets[self.which(number)] if self.true_outlets else None
+
     def views(self, measurers: Sequence[Measurer]) -> list[list[View]]:
         """What each station makes of each fruit, and last of the bare belt."""
-        return [
-            [m.inspect(Frame.of(np.load(path, mmap_mode="r"), kind)).view for path, kind in frames]
-            for m, frames in zip(measurers, self.frames, strict=True)
-        ]
+        return self._views.of(self.frames, measurers)
 
     def graded(self, program: Program, measurers: Sequence[Measurer]) -> "Stock":
-        """With the outlet that each fruit's own frames earn, found with no line involved."""
-        *fruit, _ = zip(*self.views(measurers), strict=True)
-        outlets = [program.outlet_for(program.judge.judge(views)) for views in fruit]
-        return replace(self, outlets=[RECHECK if isinstance(o, Doubt) else o for o in outlets])
+        """With the outlets that each fruit earns and deserves, found with no line involved."""
+        *seen, _ = zip(*self.views(measurers), strict=True)
+        outlets = [program.outlet_for(program.judge.judge(views)) for views in seen]
+        return replace(
+            self,
+            outlets=[RECHECK if isinstance(o, Doubt) else o for o in outlets],
+            true_outlets=[_true_outlet(sides, program) for sides in self.fruit],
+        )
+
+
+def _true_outlet(sides: Sides, program: Program) -> str | None:
+    recipe = program.judge.recipe
+    size = size_class(recipe, sides[0].diameter_mm)
+    outlet = route(program.outlets, true_grade(sides, recipe), size, sized=True)
+    return None if isinstance(outlet, Doubt) else outlet
+
+
+class Regraded:
+    """A stock whose fruit are held to the program that was in force at their photo-eye."""
+
+    def __init__(self, stock: Stock) -> None:
+        self.stocks = [(0, stock)]
+        """Each with the number of the first fruit that it applies to."""
+        self.diameter_mm = stock.diameter_mm
+        self._landed = self._as_deserved = 0
+
+    def earns(self, number: int) -> str:
+        return self._stock_of(number).earns(number)
+
+    def landed(self, body: Body) -> None:
+        deserved = self._stock_of(body.number).deserves(body.number)
+        self._landed += 1
+        self._as_deserved += deserved is not None and body.landed == deserved
+
+    def report(self, fed: int) -> dict[str, float | None]:
+        """How many different fruit were fed, and how many of those that landed did so truly."""
+        stock = self._stock_of(0)
+        known = stock.fruit and self._landed
+        return {
+            "distinct_fruit": min(fed, len(stock.diameters_mm)),
+            "true_grade_pct": round(100 * self._as_deserved / self._landed, 1) if known else None,
+        }
+
+    def _stock_of(self, number: int) -> Stock:
+        return next(stock for first, stock in reversed(self.stocks) if number >= first)
 
 
 def prepare_stock(config: LineConfig, folder: Path) -> Stock:
     """Write the frames into `folder`, so that neither rendering nor decoding limits the rate."""
-    simulation, stations = config.simulation, len(config.stations)
-    if simulation.pictures:
-        root = simulation.pictures
-        photographed = Folder(root).fruit()[:MAX_PHOTOGRAPHED]
-        diameters = [_PHOTOGRAPHED_MM] * len(photographed)
+    simulation, stations = config.simulation, range(len(config.stations))
+    frames: list[Frames] = []
+    if root := simulation.pictures:
+        photographed = Folder(root).fruit()[:MOST_FRUIT]
+        for station in stations:
+            shots = [next((s for s in of if s.station == station), of[0]) for of in photographed]
+            frames.append(Photographs.write(folder / str(station), root, shots))
+        return Stock([_PHOTOGRAPHED_MM] * len(photographed), frames, simulation.seed)
 
-        def picture(which: int, station: int) -> Picture:
-            shots = photographed[which]
-            shot: Shot = next((s for s in shots if s.station == station), shots[0])
-            return read_picture(root / shot.name, shot.raw_format)
-
-    else:
-        rng = np.random.default_rng(simulation.seed)
-        fruit = [grow(simulation.fruit, defect_pct, rng) for defect_pct in _DEFECT_PCTS]
-        diameters = [one.diameter_mm for one in fruit]
-
-        def picture(which: int, station: int) -> Picture:
-            # Each station sees another side, as badly marked as the first.
-            turned = replace(
-                fruit[which], seed=fruit[which].seed + station, angle=which + 2 * station
-            )
-            placed = turned, which % 5 - 2.0, which % 7 - 3.0
-            return Picture(expose(render(SCENE, placed), PIXEL_FORMAT, which), PIXEL_FORMAT)
-
-    def save(job: tuple[int, int]) -> tuple[Path, str]:
-        station, which = job
-        if which < len(diameters):
-            shown = picture(which, station)
-        else:
-            shown = Picture(expose(render(SCENE), PIXEL_FORMAT), PIXEL_FORMAT)
-        path = folder / f"{station}-{which}.npy"
-        np.save(path, np.ascontiguousarray(shown.pixels))
-        return path, shown.pixel_format
-
-    each = len(diameters) + 1
-    saved = list(in_parallel(save, [(s, i) for s in range(stations) for i in range(each)]))
-    frames = [saved[s * each : (s + 1) * each] for s in range(stations)]
-    return Stock(diameters, frames, simulation.seed)
+    count = MOST_FRUIT if simulation.count is None else min(max(simulation.count, 1), MOST_FRUIT)
+    fruit = pick(simulation.fruit, count, len(stations), simulation.seed)
+    for station in stations:
+        # No fruit lies quite in the middle of its picture.
+        placed = [(sides[station], i % 5 - 2.0, i % 7 - 3.0) for i, sides in enumerate(fruit)]
+        frames.append(Cutouts.write(folder / f"{station}.rgb", placed))
+    return Stock([sides[0].diameter_mm for sides in fruit], frames, simulation.seed, fruit)
