@@ -6,31 +6,29 @@
 #
 # For a red variety, add min_blush_pct to extra and class-1:
 # 75 and 50 for colour group A, 50 and 33 for group B, 33 and 10 for group C.
-format: 1
+format: 2
 name: apple-unece
 model: apple
-model_grades: {premium: extra, first: class-1, second: class-2}
-features: [defect_pct, defect_largest_pct, shape_score]
 segmentation:
   blush: red
-  russet: true
-  dark_contrast_pct: 15
-  pale_contrast_pct: 75
-  sound_skin:
-    - {hue_deg: [320, 130], min_saturation: 0.08}
 grades:
   extra:
     <<: &least_size {min_diameter_mm: 60, min_weight_g: 90, diameter_or_weight: true}
+    max_decay_pct: 0
     max_defect_mm2: 20
     max_defect_length_mm: 6
   class-1:
     <<: *least_size
+    max_decay_pct: 0
     max_defect_mm2: 100
     max_defect_length_mm: 20
   class-2:
     <<: *least_size
+    max_decay_pct: 0
     max_defect_mm2: 250
     max_defect_length_mm: 40
   reject:
 size_classes: {under-60: 0, 60-65: 60, 65-70: 65, 70-75: 70, 75-80: 75, 80-85: 80, 85-up: 85}
+possible_mm: [30, 140]
 density_g_cm3: 0.89
+min_confidence: 0.7

@@ -1,20 +1,17 @@
-# Loquats. The forest is a starter, trained on rendered fruit: see models/loquat/card.md.
+# Loquats. The forest says whether a fruit is saleable: see models/loquat/card.md.
 # The size classes follow no standard.
-format: 1
+format: 2
 name: loquat
 model: loquat
-features: [defect_pct, defect_largest_pct, green_pct]
 segmentation:
   blush: green
-  dark_contrast_pct: 22
-  pale_contrast_pct: 55
-  sound_skin:
-    - {hue_deg: [0, 120], min_saturation: 0.15}
 grades:
-  premium: {max_defect_pct: 0.5}
-  first: {max_defect_pct: 5}
-  second: {max_defect_pct: 10}
+  premium: {max_decay_pct: 0, max_defect_pct: 0.5}
+  first: {max_decay_pct: 0, max_defect_pct: 5}
+  second: {max_decay_pct: 0, max_defect_pct: 10}
   reject:
 diameter: narrowest
 size_classes: {small: 0, medium: 32, large: 40}
+possible_mm: [15, 90]
 density_g_cm3: 1.0
+min_confidence: 0.7

@@ -1,11 +1,17 @@
 import gc
+from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from station.cli import shared
 from station.errors import InputError
+
+if TYPE_CHECKING:
+    from station.images.results import Outcome
+
+_MOST_LABELS = 24  # a folder with more subfolders has one for each fruit or lot, not each grade
 
 
 def replay(
@@ -17,6 +23,10 @@ def replay(
     groups: Annotated[Path | None, typer.Option(help="A CSV file of each fruit's views.")] = None,
     masks: Annotated[Path | None, typer.Option(help="A folder for label images.")] = None,
     pictures: Annotated[Path | None, typer.Option(help="A folder for annotated pictures.")] = None,
+    stages: Annotated[
+        bool, typer.Option("--stages", help="Add what each stage of vision saw to the pictures.")
+    ] = False,
+    roi_px: shared.Roi = None,
     outlets: Annotated[
         Path | None, typer.Option(help="A line config whose outlets to use.")
     ] = None,
@@ -31,19 +41,23 @@ def replay(
     from station.images.camera import FolderCamera
     from station.images.folder import Folder
     from station.images.groups import read_groups
-    from station.images.results import Illustrator, read_outcomes, write_results
+    from station.images.illustrator import Illustrator
+    from station.images.results import read_outcomes, write_results
     from station.line.routing import assignments_of
     from station.sim import replay as virtual
 
     if groups and groups.resolve() == out.resolve():
         raise InputError("--out would overwrite the groups file. Give it another name.")
+    if stages and not pictures:
+        raise InputError("--stages adds to the pictures. Give --pictures a folder too.")
     earlier = read_outcomes(against) if against else {}
     judge = Judge(load_recipe(recipe))
-    camera = FolderCamera(folder, choose_calibration(mm_per_px, calibration), judge.measurer)
+    scale = choose_calibration(mm_per_px, calibration)
+    camera = FolderCamera(folder, scale, judge.measurer, shared.region(roi_px))
     images = Folder(folder, leave_out=tuple(path for path in (masks, pictures) if path))
     if other := images.recipe_versions - {judge.version}:
         shared.note(f"This was recorded under recipe version {min(other)}, not {judge.version}.")
-    look = Illustrator(camera, masks, pictures)
+    look = Illustrator(camera, masks, pictures, stages)
     look.check(images.shots)
     listed = read_groups(groups) if groups else None
     if listed is not None and (absent := images.absent(listed)):
@@ -51,10 +65,13 @@ def replay(
     fruit = images.fruit(listed)
 
     assignments = assignments_of(load_line(outlets)) if outlets else None
-    results = virtual.replay(fruit, judge, look, assignments)
+    results = look.captioned(virtual.replay(fruit, judge, look, assignments))
     counts = write_results(out, shared.progress(results, len(fruit), "Grading"))
-    rows = [(*key, count, f"{count / len(fruit):.1%}") for key, count in counts.most_common()]
+    totals = Counter((o.grade, o.outlet) for o in counts.elements())
+    rows = [(*key, count, f"{count / len(fruit):.1%}") for key, count in totals.most_common()]
     print(shared.table(("grade", "outlet", "fruit", "share"), rows))
+    if confusion := _confusion(counts, list(judge.recipe.grades)):
+        print(f"\n{confusion}\n")
     print(f"{len(fruit)} fruit are in {out}.")
     if against:
         now = read_outcomes(out)
@@ -62,3 +79,20 @@ def replay(
         print(f"{len(changed)} of the {len(now.keys() & earlier)} fruit in {against} have changed.")
         if changed:
             print(shared.table(("file", "was", "now"), changed))
+
+
+def _confusion(counts: "Counter[Outcome]", grades: list[str]) -> str | None:
+    """For a folder with a subfolder for each label: each label's fruit by grade, or rechecked."""
+    from station.config.recipe import RECHECK
+
+    labels = {outcome.label for outcome in counts}
+    if None in labels or not 1 < len(labels) <= _MOST_LABELS:
+        return None
+    cells = Counter(
+        (o.label, RECHECK if o.outlet == RECHECK else o.grade) for o in counts.elements()
+    )
+    order = sorted(
+        map(str, labels), key=lambda n: (grades.index(n) if n in grades else len(grades), n)
+    )
+    rows = [(label, *(cells[label, column] for column in (*grades, RECHECK))) for label in order]
+    return shared.table(("subfolder", *(f"as {grade}" for grade in grades), "rechecked"), rows)

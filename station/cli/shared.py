@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from station.errors import InputError
 from station.files import write_whole
 
 if TYPE_CHECKING:
@@ -23,6 +24,9 @@ Recipe = Annotated[
 MmPerPx = Annotated[float | None, typer.Option("--mm-per-px", help="The pictures' scale.")]
 Calibration = Annotated[
     Path | None, typer.Option("--calibration", help="A file from `station calibrate`.")
+]
+Roi = Annotated[
+    str | None, typer.Option("--roi-px", help="Look for fruit only in LEFT,TOP,WIDTH,HEIGHT.")
 ]
 Grades = Annotated[
     str | None, typer.Option("--grades", help="The subfolders from best to worst, with commas.")
@@ -64,6 +68,21 @@ def lesson(
     return Lesson(
         folder, load_recipe(recipe), grades=listed(grades), calibration=scale, seed=seed, **settings
     )
+
+
+def region(text: str | None) -> tuple[int, int, int, int] | None:
+    if text is None:
+        return None
+    from pydantic import TypeAdapter, ValidationError
+
+    from station.config.camera import Region
+
+    try:
+        return TypeAdapter(Region).validate_python(listed(text))
+    except ValidationError:
+        raise InputError(
+            f"--roi-px {text} is not LEFT,TOP,WIDTH,HEIGHT in whole pixels, of 16 or more a side."
+        ) from None
 
 
 def need_networks() -> None:

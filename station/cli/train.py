@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from station.cli import shared
+from station.errors import InputError
 
 _SHOWN = 10
 
@@ -19,23 +20,34 @@ def train(
     model: Annotated[
         str, typer.Option(help="A classifier that `compare` lists, but no network.")
     ] = "forest",
+    sound_only: Annotated[
+        bool,
+        typer.Option("--sound-only", help="All are sound fruit, but `empty/` is the bare carrier."),
+    ] = False,
+    roi_px: shared.Roi = None,
     teach_skin: Annotated[
-        bool, typer.Option("--teach-skin", help="Learn sound skin's colours from the best grade.")
+        bool, typer.Option("--teach-skin", help="Learn what sound skin is from the best grade.")
     ] = False,
     masks: Annotated[
-        Path | None, typer.Option(help="Learn them from label images too, as `replay` writes them.")
+        Path | None, typer.Option(help="Learn defects, and kinds of them, from label images.")
     ] = None,
     seed: shared.Seed = 0,
     as_json: shared.AsJson = False,
 ) -> None:
-    """Train a forest on graded photographs, and write a folder that is itself a recipe."""
+    """Train a forest on graded or sound photographs, and write a folder that is itself a recipe."""
     from station.learn import train as learn
+    from station.learn.sound import train_sound
 
+    if sound_only and (grades or features):
+        raise InputError(
+            "--sound-only keeps the recipe's grades. Leave out --grades and --features."
+        )
     settings = {
         "features": shared.listed(features),
         "model": model,
         "teach_skin": teach_skin,
         "masks": masks,
+        "region": shared.region(roi_px),
     }
     lesson = shared.lesson(
         folder,
@@ -47,7 +59,7 @@ def train(
         name=out.resolve().name[:60],
         **settings,
     )
-    trained = learn.train(lesson, shared.progress)
+    trained = (train_sound if sound_only else learn.train)(lesson, shared.progress)
     trained.save(out)
 
     result = trained.evaluation
@@ -60,6 +72,8 @@ def train(
         shared.print_json({"grades": result.grades, "ungraded": len(result.left_out)} | figures)
         return
     rows = [(grade, *counts) for grade, counts in zip(result.grades, result.confusion, strict=True)]
+    if sound_only:
+        print("These are your pictures as they are, and with decay painted on.")
     print(result.headline)
     print(shared.table(("true grade", *(f"as {grade}" for grade in result.grades)), rows))
     print(f"The recipe is in {out}.")

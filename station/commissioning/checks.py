@@ -3,7 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -22,7 +22,6 @@ from station.line.messages import Flags
 from station.line.routing import Program, assignments_of
 from station.service.setup import load_calibration, load_setup
 from station.service.state import holding_devices
-from station.vision.measure import Measurer
 from station.vision.pixels.frame import Frame, layout_of
 from station.vision.warm_up import sample_frame
 
@@ -115,7 +114,7 @@ class _Checks:
 
     def timing(self) -> str:
         judge, frame = self._loaded(), Frame.of(sample_frame(*_FIVE_MP_PX, "BayerRG8"), "BayerRG8")
-        measurer, times_s = Measurer(judge.recipe.segmentation, False, None), []
+        measurer, times_s = replace(judge.measuring, scaled=False), []
         for _ in range(9):
             start_s = time.process_time()
             view = measurer.inspect(frame).view
@@ -154,6 +153,7 @@ class _Checks:
         self._frames[station] = frame.width_px, frame.height_px, trial.last.pixel_format
         if calibration := self._calibrations.get(station):
             calibration.check_frame(frame.width_px, frame.height_px)
+        frame.box_of(self._config.stations[station].roi_px)
         if trial.incomplete:
             raise StationError(
                 f"{trial.incomplete} frames arrived in part. Check the cable and packet size."

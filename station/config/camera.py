@@ -1,10 +1,14 @@
 """One camera's part of a line config."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
 
 from station.config.document import RelativePath, Section, SettingError
+
+_Side = Annotated[int, Field(ge=16)]
+Region = tuple[NonNegativeInt, NonNegativeInt, _Side, _Side]
+"""Left, top, width and height, in a frame's pixels."""
 
 
 class CameraConfig(Section):

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from station.config import document
-from station.config.camera import CameraConfig
+from station.config.camera import CameraConfig, Region
 from station.config.document import Key, RelativePath, Section, SettingError
 from station.config.recipe import RECHECK, Name, find_recipe
 from station.errors import InputError
@@ -63,6 +63,9 @@ class Station(Section):
     trigger_output: Output | None = Field(None, description="the output that triggers the camera")
     trigger_active_low: bool = False
     calibration: RelativePath | None = None
+    roi_px: Region | None = Field(
+        None, description="the [left, top, width, height] of the frame in which to look for fruit"
+    )
 
 
 class Servo(Section):

@@ -3,10 +3,18 @@
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, StringConstraints, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    Field,
+    PositiveFloat,
+    StringConstraints,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from station.config import document, shipped
 from station.config.document import Section, SettingError
+from station.config.migrations import RECIPE_FORMAT, upgrade_recipe
 from station.errors import InputError
 
 RECHECK = "recheck"
@@ -14,8 +22,12 @@ REJECT = "reject"
 RECIPE_FILE = "recipe.yaml"
 MODEL_FILE = "forest.onnx"
 MAX_GRADES = 12
+ANY_FRUIT = "any"
+OWN_KIND = "kind:"
+"""Before the name of a kind of defect that the user taught, it makes that a measurement's name."""
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=60)]
+Percent = Annotated[float, Field(ge=0, le=100)]
 Degrees = Annotated[float, Field(ge=0, le=360)]
 
 
@@ -27,31 +39,30 @@ class SkinColour(Section):
 
 
 class Segmentation(Section):
-    """What tells fruit from belt, and defect from sound skin."""
+    """How this fruit is seen."""
 
     min_frame_pct: float = Field(
         0.3, gt=0, le=50, description="the least of the frame that a fruit covers"
     )
     clusters: bool = Field(False, description="whether touching fruit get a grade, as bunches do")
     blush: Literal["red", "green", "none"] = Field(
-        "none", description="a second, darker colour that is not a defect"
+        "none", description="a second, darker colour, which is not to be taken for shade"
     )
     sound_skin: tuple[SkinColour, ...] = Field(
-        (), max_length=64, description="if any are listed, every other colour is a defect"
+        (), max_length=64, description="if any are listed, every other colour is a blemish"
     )
-    dark_contrast_pct: float = Field(
-        20, ge=5, le=90, description="how much darker than the skin around it a defect is"
-    )
-    pale_contrast_pct: float = Field(
-        50, ge=5, le=100, description="how much less saturated than the rest of the skin mould is"
-    )
-    russet: bool = Field(False, description="whether brown on plain green or yellow is a defect")
 
 
 class Limits(Section):
     """What a grade allows. A limit that is left out does not apply."""
 
     max_defect_pct: float | None = Field(None, ge=0, le=100, description="of the visible skin")
+    max_decay_pct: float | None = Field(None, ge=0, le=100, description="rot, mould and shrivel")
+    max_damage_pct: float | None = Field(None, ge=0, le=100, description="bruises and cuts")
+    max_blemish_pct: float | None = Field(None, ge=0, le=100, description="scab, russet and scars")
+    max_pct_of: dict[Name, Percent] | None = Field(
+        None, description="a limit for each kind that `train --masks` taught"
+    )
     max_defect_mm2: float | None = Field(None, ge=0, description="all defects together")
     max_defect_largest_mm2: float | None = Field(None, ge=0)
     max_defect_length_mm: float | None = Field(None, ge=0)
@@ -81,17 +92,20 @@ class Limits(Section):
 
     def bounds(self) -> dict[str, float]:
         """The limits that are set. Each is named min_ or max_, then the measurement."""
-        return {name: limit for name, limit in self if isinstance(limit, float)}
+        own = {f"max_{OWN_KIND}{kind}": limit for kind, limit in (self.max_pct_of or {}).items()}
+        return {name: limit for name, limit in self if isinstance(limit, float)} | own
 
 
 def needs_scale(measurement: str) -> bool:
-    return measurement.endswith(("_mm", "_mm2", "_g"))
+    return measurement.endswith(("_mm", "_mm2", "_g")) and OWN_KIND not in measurement
 
 
 class Recipe(Section):
-    format: int = Field(1, ge=1, le=1)
+    format: int = Field(RECIPE_FORMAT, ge=RECIPE_FORMAT, le=RECIPE_FORMAT)
     name: Name
-    model: str = Field(description="a shipped model's name, or the path of an .onnx file")
+    model: str = Field(
+        ANY_FRUIT, description="a shipped model's name, or the path of an .onnx file"
+    )
     model_grades: dict[Name, Name] = Field(
         {}, description="this recipe's name for each of the model's grades, where they differ"
     )
@@ -108,8 +122,16 @@ class Recipe(Section):
     diameter: Literal["widest", "narrowest"] = Field(
         "widest", description="narrowest for long fruit, such as lemons"
     )
+    possible_mm: tuple[PositiveFloat, PositiveFloat] = Field(
+        (5, 400), description="the [least, most] that such a fruit can measure across"
+    )
     density_g_cm3: float = Field(0.9, gt=0, le=3)
     min_confidence: float = Field(0.6, ge=0, le=1, description="a fruit below it is rechecked")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgraded(cls, content: object) -> object:
+        return upgrade_recipe(content) if isinstance(content, dict) else content
 
     @field_validator("grades", mode="before")
     @classmethod
@@ -133,6 +155,8 @@ class Recipe(Section):
             raise SettingError(("model_grades",), "gives two grades one name. Change one.")
         if len(set(self.size_classes.values())) < len(self.size_classes):
             raise SettingError(("size_classes",), "has two classes of one size. Change one.")
+        if self.possible_mm[0] > self.possible_mm[1]:
+            raise SettingError(("possible_mm",), "has the greater size first. Swap them.")
         return self
 
     @property

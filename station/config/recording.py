@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from station.config.calibration import Calibration
+from station.config.camera import Region
 from station.config.document import Section
 
 RECORDING_FILE = "recording.yaml"
@@ -11,6 +12,7 @@ RECORDING_FILE = "recording.yaml"
 class RecordedStation(Section):
     pixel_format: str
     calibration: Calibration | None = None
+    roi_px: Region | None = None
 
 
 class Recording(Section):

@@ -7,6 +7,7 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 ROOT = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent
 RECIPES = ROOT / "config" / "recipes"
 MODELS = ROOT / "models"
+NETWORKS = MODELS / "networks"
 
 
 def recipe_names() -> list[str]:

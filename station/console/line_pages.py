@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 from markupsafe import Markup
 
 from station.config import shipped
-from station.config.recipe import RECHECK, RECIPE_FILE
+from station.config.recipe import OWN_KIND, RECHECK, RECIPE_FILE
 from station.console.context import command, db, site, status
 from station.errors import InputError
 from station.grading.limits import PHRASES, rules_of
@@ -96,7 +96,11 @@ def fruit(id_: int) -> str:
         "fruit.html",
         fruit=found,
         bounds=bounds,
-        measurements=[*PHRASES, "height_mm"],
+        measurements=[
+            *PHRASES,
+            "height_mm",
+            *(name for name in found if name.startswith(OWN_KIND)),
+        ],
         why=site().explanations.of(found, db()),
     )
 

@@ -7,6 +7,7 @@ from station.config import document
 from station.config.recipe import Limits, Recipe, load_recipe
 from station.console.context import command, db, engineer, site, status
 from station.errors import InputError
+from station.grading.model import Model
 from station.line.routing import Assignment
 from station.records import browse
 from station.records.database import NO_LOT
@@ -14,7 +15,11 @@ from station.records.preview import Preview, preview
 
 pages = Blueprint("recipe", __name__)
 
-LIMITS = [name for name in Limits.model_fields if name.startswith(("min_", "max_"))]
+LIMITS = [
+    name
+    for name in Limits.model_fields
+    if name.startswith(("min_", "max_")) and name != "max_pct_of"
+]
 _SHOWN_VERSIONS = 30
 
 
@@ -29,9 +34,8 @@ def edit() -> ResponseReturnValue:
     number = request.form.get("version", 0, type=int)
     edited, outlets = _from_form(number)
     if request.form.get("action") != "apply":
-        return _editor(
-            number, edited, outlets, preview(db(), status()["lot_id"] or NO_LOT, edited, outlets)
-        )
+        lot_id, gate = status()["lot_id"] or NO_LOT, Model(edited.model_path).metadata.gate
+        return _editor(number, edited, outlets, preview(db(), lot_id, edited, outlets, gate))
     engineer()
     assigned = {name: {"grades": o.grades, "sizes": o.sizes} for name, o in outlets.items()}
     note = _changes(site().versions.recipe(number), edited) or "Changed the outlets."

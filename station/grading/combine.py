@@ -10,6 +10,7 @@ Figures = dict[str, float | None]
 _USED = (
     *("widest_mm", "narrowest_mm", "roundness", "shape_score", "blush_pct", "green_pct"),
     *("defect_pct", "defect_mm2", "defect_largest_mm2", "defect_length_mm", "defect_count"),
+    *("decay_pct", "damage_pct", "blemish_pct"),
 )
 
 
@@ -17,13 +18,15 @@ def combine(views: Sequence[View], recipe: Recipe) -> Figures:
     """The fields of `Measurements`."""
 
     values: dict[str, list[float]] = {feature: [] for feature in _USED}
-    equators, heights, volumes = [], [], []
+    equators: list[float] = []
+    widths: list[float] = []
+    heights, volumes = [], []
     for view in views:
         for feature, known in values.items():
             if (value := view.value(feature)) is not None:
                 known.append(value)
-        if view.end_on and (widest_mm := view.value("widest_mm")) is not None:
-            equators.append(widest_mm)
+        if (widest_mm := view.value("widest_mm")) is not None:
+            (equators if view.end_on else widths).append(view.equator_mm or widest_mm)
         if view.height_mm is not None:
             heights.append(view.height_mm)
         if view.volume_cm3 is not None:
@@ -37,8 +40,8 @@ def combine(views: Sequence[View], recipe: Recipe) -> Figures:
     if recipe.diameter == "narrowest":
         diameter, height = _mean(values["narrowest_mm"]), max(values["widest_mm"], default=None)
     else:
-        # An outline seen from the side is widest corner to corner, not across the equator.
-        diameter = _mean(equators) or min(values["widest_mm"], default=None)
+        # A tilt only widens an outline, and from the side it is widest corner to corner.
+        diameter = min(equators or widths, default=None)
         height = _mean(heights)
     volume_cm3 = _mean(volumes)
     return {
@@ -54,7 +57,15 @@ def combine(views: Sequence[View], recipe: Recipe) -> Figures:
         "defect_count": over_whole_skin("defect_count"),
         "blush_pct": _mean(values["blush_pct"]),
         "green_pct": _mean(values["green_pct"]),
+        "decay_pct": _mean(values["decay_pct"]),
+        "damage_pct": _mean(values["damage_pct"]),
+        "blemish_pct": _mean(values["blemish_pct"]),
     }
+
+
+def combine_own_kinds(views: Sequence[View]) -> tuple[tuple[str, float], ...]:
+    by_kind = zip(*(view.own_kinds for view in views), strict=True)
+    return tuple((seen[0][0], sum(pct for _, pct in seen) / len(seen)) for seen in by_kind)
 
 
 def _mean(values: list[float]) -> float | None:

@@ -1,99 +1,95 @@
-"""Views to a Verdict: the worse of the forest's grade and what the limits allow."""
+"""Views to a Verdict: gather the model's opinion, the figures and the doubts, and decide."""
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from station.config.recipe import Recipe
+from station.config.camera import Region
+from station.config.recipe import OWN_KIND, Recipe
 from station.errors import InputError
-from station.grading.combine import Figures, combine
+from station.grading.combine import combine, combine_own_kinds
 from station.grading.limits import breaches, rules_of, size_class
-from station.grading.model import Model
+from station.grading.model import SALEABLE, STRANGER, Model
+from station.grading.policy import Opinion, decide
+from station.grading.reasons import WHY_RECHECK, reason_for
 from station.grading.verdict import GRADED, Doubt, Verdict
 from station.vision.compiled import Array
 from station.vision.features import catalogue
 from station.vision.measure import Measurer
 from station.vision.optics import Optics
-from station.vision.view import Seen, View
+from station.vision.view import Flaw, Seen, View
 
-_TOUCHING = "it touches another fruit"
+_STRANGER = 0.5  # the probability from which an object is taken for some other thing
 
 
 class Judge:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
         self.model = Model(recipe.model_path)
+        metadata = self.model.metadata
         self._grades = list(recipe.grades)
-        self._model_grades = [recipe.model_grades.get(g, g) for g in self.model.metadata.grades]
-        self._check_model()
-        self.ranks = [self._grades.index(grade) for grade in self._model_grades]
+        self.ranks = [self._rank_of(grade) for grade in metadata.grades]
+        """The recipe's grade for each of the model's answers."""
+        self._strangers = metadata.gate and metadata.grades[-1] == STRANGER
         self._rules = [rules_of(limits) for limits in recipe.grades.values()]
-        self._needs_scale = recipe.needs_scale
-        self._reject = recipe.reject_grade
-        self.measured_as = Measurer(recipe.segmentation, self.model.metadata.scaled, None).version
+        textured = catalogue.needs_texture(metadata.inputs.features)
+        self.measuring = Measurer(
+            recipe.segmentation, metadata.scaled, None, metadata.skin, textured=textured
+        )
+        """How the model was taught to see, apart from any camera."""
+        self._check_model(self.measuring.network_version)
+        self.measured_as = self.measuring.version
         content = recipe.model_dump_json(exclude={"model"}) + self.model.version
         self.version = hashlib.sha256(content.encode()).hexdigest()[:8]
 
-    def measurer(self, optics: Optics | None) -> Measurer:
+    def measurer(self, optics: Optics | None, region: Region | None = None) -> Measurer:
         """What measures a camera's frames the way that this recipe's model was taught."""
-        if self.model.metadata.scaled and optics is None:
+        recipe, metadata = self.recipe, self.model.metadata
+        if optics is None and (metadata.scaled or recipe.needs_scale):
+            why = "was trained with a scale" if metadata.scaled else "has limits in mm or g"
             raise InputError(
-                f"The model of recipe {self.recipe.name} was trained with a scale, and needs one. "
+                f"Recipe {recipe.name} {why}, so it needs a scale. "
                 "Give a calibration, or the scale in mm per pixel."
             )
-        return Measurer(self.recipe.segmentation, self.model.metadata.scaled, optics)
+        return replace(self.measuring, optics=optics, region=region)
 
     def judge(self, views: Sequence[View]) -> Verdict:
+        recipe = self.recipe
         for view in views:
             if view.seen != Seen.FRUIT:
                 return Verdict.ungraded(Doubt(view.seen), view.problem or "no fruit in view")
             if view.measured_as != self.measured_as:
                 return Verdict.ungraded(Doubt.WRONG_RECIPE, "a camera used another recipe")
+        if not recipe.segmentation.clusters and any(view.touching for view in views):
+            return Verdict.ungraded(Doubt.TOUCHING, WHY_RECHECK[Doubt.TOUCHING])
+
         vectors = np.array([view.features for view in views])
         probabilities = self.model.probabilities(vectors).tolist()
-        model_rank, confidence = self._forest(probabilities)
-        model_grade = self._grades[model_rank]
-        touching = any(view.touching for view in views)
-        if touching and not self.recipe.segmentation.clusters:
-            return Verdict.ungraded(Doubt.TOUCHING, _TOUCHING)
-
-        figures = combine(views, self.recipe)
+        opinion, odd_mm = self._opinion(probabilities), self._impossible_mm(views)
+        measurements, own_kinds = combine(views, recipe), combine_own_kinds(views)
+        figures = measurements | {OWN_KIND + kind: pct for kind, pct in own_kinds}
         broken = [breaches(*pair, figures) for pair in zip(self._grades, self._rules, strict=True)]
-        last = len(self._grades) - 1
-        rank = next((i for i in range(model_rank, last) if not broken[i]), last)
-        grade = self._grades[rank]
-        reasons = self._reasons(rank, model_rank, confidence, broken, figures)
-
-        rejected = grade == self._reject
-        # When the limits alone reject a fruit, the forest's doubts cannot save it.
-        forest_decides = not (rejected and all(broken[:last]))
-        doubt, why = None, ""
-        if touching:
-            doubt, why = Doubt.TOUCHING, _TOUCHING
-        elif broken[rank]:
-            doubt, why = Doubt.OUT_OF_LIMITS, "no grade allows it"
-        elif forest_decides and self.model.is_strange(vectors, probabilities):
-            doubt, why = Doubt.UNFAMILIAR, "it is unlike the fruit that the model was trained on"
-        elif forest_decides and confidence < self.recipe.min_confidence:
-            doubt = Doubt.LOW_CONFIDENCE
-            why = f"the recipe needs {self.recipe.min_confidence:.0%} confidence"
-        elif not rejected and any(view.cut for view in views):
-            doubt, why = Doubt.CUT, "the frame's edge cuts it"
+        doubts = self._doubts(views, vectors, probabilities, odd_mm is not None)
+        decision = decide(recipe, opinion, [not each for each in broken], doubts)
+        gate, rules = self.model.metadata.gate, self._rules[decision.rank]
+        shown = figures | {"widest_mm": odd_mm}
         return Verdict(
             status=GRADED,
-            reason="; ".join([*reasons, f"recheck: {why}"] if doubt else reasons),
-            model_grade=model_grade,
-            confidence=confidence,
-            grade=grade,
-            size_class=size_class(self.recipe, figures["diameter_mm"]),
-            doubt=doubt,
-            **figures,
+            reason=reason_for(recipe, decision, opinion, gate, rules, broken, shown),
+            model_grade=self._grades[opinion.rank],
+            confidence=opinion.confidence,
+            grade=self._grades[decision.rank],
+            size_class=size_class(recipe, measurements["diameter_mm"]),
+            own_kinds_pct=own_kinds,
+            doubt=decision.doubt,
+            **measurements,
         )
 
     def forest_rank(self, vectors: Array) -> int:
-        """The forest's grade alone, for stored feature vectors."""
-        return self._forest(self.model.probabilities(vectors).tolist())[0]
+        """The model's grade alone, for stored feature vectors."""
+        return self._opinion(self.model.probabilities(vectors).tolist()).rank
 
     def worst_view(self, vectors: Array) -> Array:
         """The feature vector that decides a fruit's grade. Its other side may be flawless."""
@@ -101,49 +97,66 @@ class Judge:
         defects = vectors[:, catalogue.INDEX["defect_pct"]]
         return np.asarray(vectors[np.lexsort((defects, expected_rank.round(1)))[-1]])
 
-    def _forest(self, probabilities: list[list[float]]) -> tuple[int, float]:
-        """The worst view's grade, as a rank, and how sure it is that the fruit is just that.
+    def _opinion(self, probabilities: list[list[float]]) -> Opinion:
+        """The worst view's grade, and how sure it is that the fruit is just that.
 
         One view must show that grade, and no view may hide a worse one.
         """
-        worst = max([max(zip(view, self.ranks, strict=True))[1] for view in probabilities])
+        ranks = self.ranks[: len(self.ranks) - self._strangers]
+        views = [list(zip(view, ranks, strict=False)) for view in probabilities]
+        worst = max([max(view)[1] for view in views])
         shown, no_worse = 0.0, 1.0
-        for view in probabilities:
-            at_most = 0.0
-            for probability, rank in zip(view, self.ranks, strict=True):
-                at_most += probability * (rank <= worst)
-                shown = max(shown, probability * (rank == worst))
-            no_worse = min(no_worse, at_most)
-        return worst, min(shown, no_worse)
+        for view in views:
+            total = sum([probability for probability, _ in view])
+            shown = max(shown, sum([p for p, rank in view if rank == worst]) / total)
+            no_worse = min(no_worse, sum([p for p, rank in view if rank <= worst]) / total)
+        return Opinion(worst, min(shown, no_worse), self.model.metadata.gate and worst > 0)
 
-    def _reasons(
-        self,
-        rank: int,
-        model_rank: int,
-        confidence: float,
-        broken: list[list[str]],
-        figures: Figures,
-    ) -> list[str]:
-        reasons = broken[rank] or (broken[rank - 1] if rank else [])
-        if not reasons or confidence < self.recipe.min_confidence:
-            sure = f"{int(confidence * 100)}% sure"
-            kind, grade = self.model.metadata.kind, self._grades[model_rank]
-            defects = [] if reasons else [f"defects cover {figures['defect_pct']:.1f}%"]
-            reasons = [*reasons, f"the {kind} finds it {grade} ({sure})", *defects]
-        if self._needs_scale and figures["defect_mm2"] is None:
-            reasons = [*reasons, "limits in mm and g not applied: no calibration"]
-        return reasons
+    def _impossible_mm(self, views: Sequence[View]) -> float | None:
+        least, most = self.recipe.possible_mm
+        sizes = (view.value("widest_mm") for view in views)
+        return next((mm for mm in sizes if mm is not None and not least <= mm <= most), None)
 
-    def _check_model(self) -> None:
-        metadata, recipe = self.model.metadata, self.recipe
-        if unknown := [grade for grade in self._model_grades if grade not in recipe.grades]:
+    def _doubts(
+        self, views: Sequence[View], vectors: Array, probabilities: list[list[float]], odd: bool
+    ) -> list[Doubt]:
+        """The gravest first: a fault of the picture explains whatever the model made of it."""
+        flaws = {view.flaw for view in views}
+        doubts = [Doubt.TOUCHING] * any(view.touching for view in views)
+        doubts += [Doubt(flaw) for flaw in Flaw if flaw in flaws and flaw != Flaw.HIDDEN]
+        stranger = self._strangers and max([view[-1] for view in probabilities]) > _STRANGER
+        doubts += [Doubt.IMPOSSIBLE_SIZE] * odd + [Doubt.NOT_THIS_FRUIT] * stranger
+        doubts += [Doubt.HIDDEN] * (Flaw.HIDDEN in flaws)
+        doubts += [Doubt.UNFAMILIAR] * self.model.is_strange(vectors)
+        return doubts + [Doubt.CUT] * any(view.cut for view in views)
+
+    def _rank_of(self, answer: str) -> int:
+        if self.model.metadata.gate:
+            return 0 if answer == SALEABLE else len(self._grades) - 1
+        if (grade := self.recipe.model_grades.get(answer, answer)) not in self._grades:
             raise InputError(
-                f"The model gives the grade {unknown[0]}, which recipe {recipe.name} lacks. "
+                f"The model gives the grade {grade}, which recipe {self.recipe.name} lacks. "
                 "Add it to the recipe's grades or model_grades, or run `station train`."
             )
+        return self._grades.index(grade)
+
+    def _check_model(self, network_version: str) -> None:
+        metadata, recipe = self.model.metadata, self.recipe
         allowed = {feature.name for feature in catalogue.select(recipe.features, metadata.scaled)}
         if unlisted := [name for name in metadata.inputs.features if name not in allowed]:
             raise InputError(
                 f"The model was built for other features than recipe {recipe.name} lists: it uses "
                 f"{unlisted[0]}. Restore the list, or run `station train --features`."
             )
+        if metadata.network not in (None, network_version):
+            raise InputError(
+                f"The model of recipe {recipe.name} was trained with another skin network. "
+                "Train it again from its pictures with `station train`."
+            )
+        taught = metadata.skin.own_kinds if metadata.skin else ()
+        for limits in recipe.grades.values():
+            if unknown := [kind for kind in limits.max_pct_of or () if kind not in taught]:
+                raise InputError(
+                    f"Recipe {recipe.name} limits {unknown[0]}, which its model was not taught. "
+                    f"It knows: {', '.join(taught) or 'none'}. Teach it with `train --masks`."
+                )

@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from station.config.recipe import Limits, Recipe
+from station.config.recipe import OWN_KIND, Limits, Recipe
 from station.vision.compiled import Array
 
 # How each measurement is spoken of, and its unit.
 PHRASES = {
+    "decay_pct": ("rot or mould covers", "%"),
+    "damage_pct": ("bruises and cuts cover", "%"),
+    "blemish_pct": ("blemishes cover", "%"),
     "defect_pct": ("defects cover", "%"),
     "defect_mm2": ("defects total", " mm²"),
     "defect_largest_mm2": ("the largest defect is", " mm²"),
@@ -38,12 +41,15 @@ class Bound:
         return value is not None and bool(self.excess(value) > 0)
 
     def explain(self, value: float, grade: str) -> str:
-        phrase, unit = PHRASES[self.measurement]
+        own_kind = f"{self.measurement.removeprefix(OWN_KIND)} covers", "%"
+        phrase, unit = PHRASES.get(self.measurement, own_kind)
         digits = 2 if self.measurement in ("roundness", "shape_score") else 1
-        while digits < 6 and round(value, digits) == self.limit:  # never "5.0%; first allows 5%"
+        # Never "5.0%; first allows 5%".
+        while digits < 6 and (self.excess(round(value, digits)) > 0) != (self.excess(value) > 0):
             digits += 1
         verb = "allows" if self.is_maximum else "needs"
-        return f"{phrase} {round(value, digits):g}{unit}; {grade} {verb} {self.limit:g}{unit}"
+        limit = f"{self.limit:g}{unit}" if self.limit else "none"
+        return f"{phrase} {round(value, digits):g}{unit}; {grade} {verb} {limit}"
 
 
 Rule = tuple[Bound, ...]
@@ -53,7 +59,8 @@ Rule = tuple[Bound, ...]
 def rules_of(limits: Limits) -> list[Rule]:
     bounds = {
         name: Bound(name[4:], limit, name.startswith("max_"))
-        for name, limit in limits.bounds().items()
+        # Decay is the gravest reason, so it is given first.
+        for name, limit in sorted(limits.bounds().items(), key=lambda p: p[0] != "max_decay_pct")
     }
     either = ("min_diameter_mm", "min_weight_g") if limits.diameter_or_weight else ()
     rules: list[Rule] = [(bound,) for name, bound in bounds.items() if name not in either]
@@ -72,17 +79,12 @@ def breaches(grade: str, rules: list[Rule], figures: Mapping[str, float | None])
     return reasons
 
 
-def best_allowed(recipe: Recipe, model_ranks: Array, figures: Mapping[str, Array]) -> Array:
-    """Many fruit's grades as ranks, and -1 where none allows one. NaN is a missing figure."""
-    ranks = np.full(len(model_ranks), -1)
-    for rank, limits in reversed(list(enumerate(recipe.grades.values()))):
-        allowed = model_ranks <= rank
-        for rule in rules_of(limits):
-            allowed &= ~np.all(
-                [bound.excess(figures[bound.measurement]) > 0 for bound in rule], axis=0
-            )
-        ranks[allowed] = rank
-    return ranks
+def kept_by(rules: list[Rule], figures: Mapping[str, Array], count: int) -> Array:
+    """Which of many fruit have no `breaches`. NaN is a missing figure."""
+    kept = np.ones(count, bool)
+    for rule in rules:
+        kept &= ~np.all([bound.excess(figures[bound.measurement]) > 0 for bound in rule], axis=0)
+    return kept
 
 
 def size_class(recipe: Recipe, diameter_mm: float | None) -> str | None:

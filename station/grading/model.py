@@ -10,10 +10,13 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from station.errors import InputError
 from station.vision.compiled import Array, Floats, kernel
 from station.vision.features import catalogue
+from station.vision.networks import open_session
+from station.vision.skin.taught import TaughtSkin
 
-FORMAT = 1
+FORMAT = 2
 METADATA_KEY = "station"
 INPUT, OUTPUT = "inputs", "probabilities"
+SALEABLE, SPOILT, STRANGER = "saleable", "spoilt", "stranger"
 _RETRAIN = "Train it again from its pictures with `station train`."
 _CLIP = 4.0  # standard deviations: one wild feature must not decide a blend
 _VOTE_FLOOR = 0.002  # keeps a grade with no votes possible when confidence is calibrated
@@ -36,7 +39,7 @@ class Inputs(_Stored):
 
 
 class Familiar(_Stored):
-    """What the training fruit of one grade looked like."""
+    """What some of the training fruit looked like."""
 
     features: list[str]
     steps: list[float]
@@ -54,11 +57,16 @@ class Metadata(_Stored):
     scaled: bool
     grades: list[str]
     """In the order of the classifier's outputs."""
+    gate: bool = False
+    """If set, it gives no grade. It tells SALEABLE from SPOILT, and perhaps from a STRANGER."""
+    network: str | None = None
+    """The checksum of the skin network, if the model depends on that very one."""
+    skin: TaughtSkin | None = None
     inputs: Inputs
     sharpening: float
     """The power to which votes are raised so that they become probabilities."""
     familiar: list[Familiar]
-    """For each of `grades`."""
+    """A view is unfamiliar if it is so to all of these."""
     probes: list[list[float]]
     probe_votes: list[list[float]]
 
@@ -150,14 +158,6 @@ def calibrated(votes: Array, sharpening: float) -> Array:
     return np.asarray(weights / weights.sum(axis=1).reshape(-1, 1))
 
 
-def open_session(onnx_bytes: bytes) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    options.log_severity_level = 4
-    return onnxruntime.InferenceSession(onnx_bytes, options, ["CPUExecutionProvider"])
-
-
 class Model:
     def __init__(self, path: Path) -> None:
         """Load a model, and refuse it unless it answers its probes as it did when trained."""
@@ -184,7 +184,8 @@ class Model:
 
     def _warm_up(self) -> None:
         unmeasured = np.full((1, len(catalogue.FEATURES)), np.nan, np.float32)
-        self.is_strange(unmeasured, self.probabilities(unmeasured).tolist())
+        self.probabilities(unmeasured)
+        self.is_strange(unmeasured)
 
     def votes(self, inputs: Floats) -> Array:
         """(n, grades) shares of the forest's vote."""
@@ -194,11 +195,10 @@ class Model:
     def probabilities(self, vectors: Array) -> Array:
         return calibrated(self.votes(self.inputs(vectors)), self.metadata.sharpening)
 
-    def is_strange(self, vectors: Array, probabilities: list[list[float]]) -> bool:
-        """Whether any view is unlike the training fruit of the grade that it was given."""
-        for i, view in enumerate(probabilities):
-            strangeness = self.strangeness[view.index(max(view))]
-            if strangeness(vectors[i : i + 1]).item() > strangeness.limit:
+    def is_strange(self, vectors: Array) -> bool:
+        """Whether any view is unlike all of the training fruit."""
+        for row in range(len(vectors) if self.strangeness else 0):
+            if all(test(vectors[row : row + 1]).item() > test.limit for test in self.strangeness):
                 return True
         return False
 
@@ -212,6 +212,8 @@ def _metadata(path: Path, session: onnxruntime.InferenceSession) -> Metadata:
         metadata = Metadata.model_validate_json(text)
     except ValidationError:
         raise InputError(f"{path} was not made by station. {_RETRAIN}") from None
+    if metadata.feature_version == 1:
+        metadata = _for_features_2(metadata)
     used = {*metadata.inputs.features, *(name for f in metadata.familiar for name in f.features)}
     unknown = used - catalogue.INDEX.keys()
     if unknown or metadata.feature_version != catalogue.VERSION:
@@ -221,3 +223,23 @@ def _metadata(path: Path, session: onnxruntime.InferenceSession) -> Metadata:
             f"{catalogue.VERSION}. {_RETRAIN}"
         )
     return metadata
+
+
+def _for_features_2(metadata: Metadata) -> Metadata:
+    """Set 2 keeps each name and meaning of set 1, but the skin network now finds the defects.
+
+    A forest's splits on them still hold. Their fine differences between fruit do not, so they no
+    longer count towards strangeness.
+    """
+
+    def without_defects(familiar: Familiar) -> Familiar:
+        kept = [i for i, name in enumerate(familiar.features) if not name.startswith("defect_")]
+        return Familiar(
+            features=[familiar.features[i] for i in kept],
+            steps=[familiar.steps[i] for i in kept],
+            examples=[[example[i] for i in kept] for example in familiar.examples],
+            limit=familiar.limit,
+        )
+
+    familiar = [without_defects(each) for each in metadata.familiar]
+    return metadata.model_copy(update={"feature_version": 2, "familiar": familiar})

@@ -12,6 +12,14 @@ class Doubt(StrEnum):
     GREYSCALE = "greyscale"
     TOUCHING = "touching"
     WRONG_RECIPE = "wrong_recipe"
+    TOO_DARK = "too_dark"
+    BURNT_OUT = "burnt_out"
+    OUT_OF_FOCUS = "out_of_focus"
+    FLAT = "flat"
+    SEVERAL = "several"
+    NOT_THIS_FRUIT = "not_this_fruit"
+    IMPOSSIBLE_SIZE = "impossible_size"
+    HIDDEN = "hidden"
     CUT = "cut"
     UNFAMILIAR = "unfamiliar"
     LOW_CONFIDENCE = "low_confidence"
@@ -46,6 +54,9 @@ class Measurements:
     defect_count: float | None = None
     blush_pct: float | None = None
     green_pct: float | None = None
+    decay_pct: float | None = None
+    damage_pct: float | None = None
+    blemish_pct: float | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -57,6 +68,8 @@ class Verdict(Measurements):
     confidence: float | None = None
     grade: str | None = None
     size_class: str | None = None
+    own_kinds_pct: tuple[tuple[str, float], ...] = ()
+    """Each kind of defect that the user taught, and how much of the skin it covers."""
     doubt: Doubt | None = None
     """If set, the fruit belongs in recheck whatever its grade."""
 

@@ -1,10 +1,12 @@
 """A folder of images, measured as a camera's frames would be."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from station.config.calibration import Calibration
+from station.config.camera import Region
+from station.config.recording import RecordedStation
 from station.images.folder import Shot, calibration_of
 from station.images.pictures import Picture, PictureError, read_picture
 from station.vision.measure import Inspection, Measurer
@@ -19,11 +21,20 @@ class FolderCamera:
     root: Path
     calibration: Calibration | None
     """Overrides a recording's own."""
-    measurer_for: Callable[[Optics | None], Measurer]
+    measurer_for: Callable[[Optics | None, Region | None], Measurer]
+    region: Region | None = None
+    """Overrides a recording's own."""
+    _measurers: dict[RecordedStation | None, Measurer] = field(
+        default_factory=dict, init=False, repr=False
+    )
 
     def measurer(self, shot: Shot) -> Measurer:
-        calibration = calibration_of(shot, self.calibration)
-        return self.measurer_for(Optics(calibration) if calibration else None)
+        if (station := shot.recorded) not in self._measurers:
+            calibration = calibration_of(shot, self.calibration)
+            region = self.region or (shot.recorded.roi_px if shot.recorded else None)
+            optics = Optics(calibration) if calibration else None
+            self._measurers[station] = self.measurer_for(optics, region)
+        return self._measurers[station]
 
     def inspect(self, shot: Shot) -> tuple[Inspection, Picture | None]:
         measurer = self.measurer(shot)

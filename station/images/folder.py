@@ -33,6 +33,12 @@ class Shot:
         return stations[self.station] if self.station < len(stations) else None
 
     @property
+    def label(self) -> str | None:
+        """The subfolder that it is in, unless that is only a station's."""
+        top, slash, _ = self.name.partition("/")
+        return top if slash and top.lower() not in _STATIONS else None
+
+    @property
     def raw_format(self) -> str | None:
         return self.recorded.pixel_format if self.recorded else None
 

@@ -62,6 +62,14 @@ class Dataset:
     extras: dict[str, Array] = field(default_factory=dict)
     """Whatever else `measure` was asked to take from each image."""
 
+    @classmethod
+    def of_vectors(cls, grades: list[str], rows: Sequence[tuple[Array, int, int]]) -> "Dataset":
+        """Views with no file. A row has a view's features, its label and its fruit's number."""
+        vectors, labels, groups = map(np.array, zip(*rows, strict=True))
+        shots = [Shot(f"fruit {group}", 0, None) for group in groups]
+        source = Labelled(Path(), grades, shots, labels, groups, "fruit")
+        return cls(source, np.arange(len(rows)), vectors[:, None], np.zeros(len(rows), bool), [])
+
     def subset(self, rows: Array) -> "Dataset":
         return Dataset(self.source, self.rows[rows], self.vectors[rows], self.touching[rows], [])
 
@@ -81,14 +89,20 @@ def read_labelled(root: Path, order: Sequence[str] | None, base: Recipe) -> Labe
         raise InputError(f"{root / loose} has no grade. Put each grade's images in a subfolder.")
     names = [path_key(shot.name.partition("/")[0]) for shot in folder.shots]
     grades = _ordered(sorted(set(names)), order, base)
-    has_groups = (root / GROUPS_FILE).is_file()
-    listed = read_groups(root / GROUPS_FILE) if has_groups else None
-    if listed is not None:
-        folder.absent(listed)
-    group_of = {s.name: i for i, shots in enumerate(folder.fruit(listed)) for s in shots}
+    group_of, grouped_by = fruit_numbers(folder)
     groups = np.array([group_of[shot.name] for shot in folder.shots])
     labels = np.array([grades.index(name) for name in names])
-    return Labelled(root, grades, folder.shots, labels, groups, GROUPS_FILE if listed else BY_FILE)
+    return Labelled(root, grades, folder.shots, labels, groups, grouped_by)
+
+
+def fruit_numbers(folder: Folder) -> tuple[dict[str, int], str]:
+    """By each image's name, a number that the images of one fruit share; and what says so."""
+    path = folder.root / GROUPS_FILE
+    listed = read_groups(path) if path.is_file() else None
+    if listed is not None:
+        folder.absent(listed)
+    numbers = {s.name: i for i, shots in enumerate(folder.fruit(listed)) for s in shots}
+    return numbers, GROUPS_FILE if listed else BY_FILE
 
 
 def measure(
@@ -138,8 +152,9 @@ def exposed(picture: Picture, gain: float) -> Picture:
 
 def _variants(picture: Picture, measurer: Measurer) -> Iterator[Picture]:
     """The same fruit under other light and lying another way, which must not change its grade."""
-    # Turning would change a mosaic's pattern, and take a frame out from under its calibration.
-    fixed = picture.pixels.ndim == 2 or (measurer.optics and measurer.optics.calibration.frame_px)
+    # Turning would change a mosaic's pattern, and take a frame out from under its settings.
+    calibrated = measurer.optics and measurer.optics.calibration.frame_px
+    fixed = picture.pixels.ndim == 2 or calibrated or measurer.region
     turned = cv2.transpose(picture.pixels), cv2.flip(picture.pixels, 0)
     for gain, pixels in zip(_EXPOSURES, (picture.pixels,) * 2 if fixed else turned, strict=True):
         yield exposed(replace(picture, pixels=pixels), gain)

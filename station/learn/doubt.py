@@ -1,18 +1,16 @@
 """Teach a model when not to be trusted: calibrate its confidence, and note what it has seen."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from sklearn.cluster import KMeans
 
-from station.grading.model import Familiar, Strangeness, calibrated, is_share
+from station.grading.model import STRANGER, Familiar, Strangeness, calibrated
 from station.learn.dataset import Dataset
 from station.learn.fitting import Split, with_gaps_filled
 from station.vision.compiled import Array
-from station.vision.features.catalogue import INDEX, Feature
+from station.vision.features.catalogue import INDEX, LOOK
 
-# A model with only a few features is told from other objects by these, each with the difference
-# that counts as one step. They are coarse, so that they hold under any camera.
+# Each feature by which strangers are told, with the difference that counts as one step. The steps
+# are fixed, and not the training fruit's own spread, which on one day's pictures is far too narrow.
 _COARSE_STEPS = {
     "hue_p25_deg": 10.0,
     "hue_p50_deg": 10.0,
@@ -22,11 +20,12 @@ _COARSE_STEPS = {
     "solidity": 0.04,
     "shape_score": 0.25,
 }
-_FEW_FEATURES = 20
-_EXAMPLES = 48
+_LOOK_STEP = 1.0
+_STEPS = _COARSE_STEPS | {f"look_{k + 1}": _LOOK_STEP for k in range(LOOK)}
+_EXAMPLES = 64
 _OWN_KIND_PCT = 99
-_MARGIN = 1.05
-_LEAST_LIMIT = 1.1
+_MARGIN = 1.2
+_LEAST_LIMIT = 1.0
 
 
 def fit_sharpening(votes: Array, labels: Array) -> float:
@@ -44,32 +43,22 @@ def expected_calibration_error(probabilities: Array, labels: Array) -> float:
     return float(np.abs(np.bincount(bands, confidence - right)).sum() / len(labels))
 
 
-def fit_familiar(data: Dataset, splits: list[Split], features: Sequence[Feature]) -> list[Familiar]:
-    """For each grade, a limit that nearly all its fruit pass against examples not of themselves."""
-    few = len(features) < _FEW_FEATURES
-    names = list(_COARSE_STEPS) if few else [f.name for f in features if f.group != "size"]
+def fit_familiar(data: Dataset, splits: list[Split]) -> Familiar:
+    """A limit that nearly all the fruit pass, against examples that are not of themselves."""
+    names, steps = list(_STEPS), list(_STEPS.values())
     points = with_gaps_filled(data.vectors.reshape(-1, data.vectors.shape[2]), seed=0)
-    points = points[:, [INDEX[name] for name in names]]
-    shares = [is_share(name) for name in names]
-    points[:, shares] = np.sqrt(points[:, shares])
-    # The floor stops a colour that no training fruit shows from counting without bound.
-    spread = np.maximum(points.std(axis=0), np.where(shares, 0.1, 1e-3))
-    steps = np.array(list(_COARSE_STEPS.values())) if few else spread
-    points = (points / steps).reshape(len(data.rows), -1, len(names))
+    points = points[:, [INDEX[name] for name in names]] / steps
+    points = points.reshape(len(data.rows), -1, len(names))
+    own = np.array(data.source.grades)[data.labels] != STRANGER
 
     def familiar(rows: Array, limit: float = 0) -> Familiar:
-        seen = np.unique(points[rows].reshape(-1, len(names)), axis=0)
+        seen = np.unique(points[rows[own[rows]]].reshape(-1, len(names)), axis=0)
         clusters = KMeans(min(_EXAMPLES, len(seen)), n_init=1, random_state=0).fit(seen)
         examples = clusters.cluster_centers_.round(2).tolist()
-        return Familiar(features=names, steps=steps.tolist(), examples=examples, limit=limit)
+        return Familiar(features=names, steps=steps, examples=examples, limit=limit)
 
-    def of_grade(own: Array) -> Familiar:
-        distances = [
-            Strangeness(familiar(train[own[train]]))(data.vectors[test[own[test]], 0])
-            for train, test in splits
-            if own[train].any()
-        ]
-        usual = float(np.percentile(np.concatenate([*distances, [0]]), _OWN_KIND_PCT))
-        return familiar(np.flatnonzero(own), max(_MARGIN * usual, _LEAST_LIMIT))
-
-    return [of_grade(data.labels == label) for label in range(len(data.source.grades))]
+    distances = [
+        Strangeness(familiar(train))(data.vectors[test[own[test]], 0]) for train, test in splits
+    ]
+    usual = float(np.percentile(np.concatenate(distances), _OWN_KIND_PCT))
+    return familiar(np.arange(len(own)), max(_MARGIN * usual, _LEAST_LIMIT))

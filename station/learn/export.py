@@ -12,8 +12,9 @@ from skl2onnx.common.data_types import FloatTensorType
 from skl2onnx.common.shape_calculator import calculate_linear_classifier_output_shapes
 
 from station.errors import StationError
-from station.grading.model import INPUT, METADATA_KEY, OUTPUT, Metadata, open_session
+from station.grading.model import INPUT, METADATA_KEY, OUTPUT, Metadata
 from station.vision.compiled import Array, Floats
+from station.vision.networks import open_session
 
 PROBES = 16
 _TOLERANCE = 1e-3

@@ -34,6 +34,13 @@ def forest(seed: int, inputs: int) -> Any:
     )
 
 
+def small_forest(seed: int, inputs: int) -> Any:
+    """For painted examples, which are many and alike: there is nothing to gain by knowing each."""
+    return RandomForestClassifier(
+        TREES // 3, max_features=inputs // 4, min_samples_leaf=8, random_state=seed, n_jobs=-1
+    )
+
+
 def _scaled(classifier: Any) -> Any:
     return make_pipeline(StandardScaler(), classifier)
 

@@ -1,125 +1,191 @@
-"""Teach a recipe what its own sound skin looks like, from its best fruit or from masks."""
+"""Teach a recipe its own fruit, light and carrier: a new last layer for the skin network.
+
+Sound examples show what is not a defect. The same fruit with defects painted on show what is.
+"""
 
 import itertools
-from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier
+from sklearn.preprocessing import StandardScaler
 
-from station.config.recipe import Segmentation, SkinColour
 from station.errors import InputError
 from station.images.camera import FolderCamera
 from station.images.folder import Shot
-from station.learn.dataset import Labelled
+from station.learn import painting
+from station.learn.examples import Example
+from station.learn.masks import Masks
 from station.parallel import in_parallel
-from station.vision.compiled import Array, Bytes
-from station.vision.drawing import DEFECT, SOUND
-from station.vision.finding.crop import Crop
-from station.vision.skin.defects import Tolerances, find_defects
+from station.vision.compiled import Array
+from station.vision.finding.outline import POINTS
+from station.vision.skin.kinds import FIRST_DEFECT, Kind
+from station.vision.skin.network import CELLS, NEUTRAL, Gains, chances_of
+from station.vision.skin.taught import TaughtSkin, cell_inputs
 
-_MOST_PICTURES = 200
-_SECTORS = 32
-_RARE = 2e-4  # of the sound skin: a hue with less is a slip of the outline, not the fruit's
-_PALEST = 0.005  # of a hue's sound skin, which may be paler than the limit
-_HEADROOM = 0.8
-_DARK_PCTS = (10, 15, 20, 25, 32, 40, 50)
-_PALE_PCTS = (30, 45, 60, 75, 100)
+MOST_PICTURES = 200
+_VARIANTS = 1000
+_CELLS_OF_A_KIND = 24  # from each variant; of sound skin, three times as many
+_HIDDEN = 32
+_EPOCHS = 14
+_NEVER = -30.0  # the log-odds of a kind that no example shows
+_UNSURE = 255
+_BRUSHES = (*painting.DECAY, *painting.MARKS, painting.stain, painting.stain, painting.browning)
+# Gains for red and for blue are tried in these steps, in natural logs.
+_CASTS = np.linspace(-0.6, 0.6, 7)
+_CAST_PICTURES = 8
+_CAST_COST = 0.1  # of the skin wrongly taken for a defect, that a log of 1 must save to be chosen
 
 
-@dataclass(frozen=True, slots=True)
-class _Example:
-    crop: Crop
-    labels: Bytes
-    """As `replay --masks` writes them, in the crop's pixels."""
-    drawn: bool
+@dataclass(frozen=True)
+class Pictures:
+    sound: Sequence[Shot]
+    bare: Sequence[Shot] = ()
+    """Of the carrier with no fruit."""
+    others: Sequence[Shot] = ()
+    """These count only where they have a mask."""
 
 
 def teach_skin(
-    source: Labelled, camera: FolderCamera, base: Segmentation, masks: Path | None
-) -> Segmentation:
-    """`base` with the colours of the best grade's skin, and the contrasts that best fit `masks`."""
-    drawn = [shot for shot in source.shots if masks and _mask_path(masks, shot).is_file()]
-    if masks and not drawn:
-        example = _mask_path(masks, source.shots[0])
-        raise InputError(f"{masks} has no mask of these images. Name them like {example}.")
-    best = [shot for shot, label in zip(source.shots, source.labels, strict=True) if label == 0]
-    shots = dict.fromkeys([*_spread(drawn), *_spread(best)])
-    found = in_parallel(lambda shot: _example(shot, camera, masks), shots)
-    examples = [example for example in found if example]
-    if not examples:
-        raise InputError(f"No fruit was found in the pictures of {source.grades[0]}.")
-    taught = base.model_copy(update={"sound_skin": tuple(_colours(examples))})
-    marked = [example for example in examples if example.drawn]
-    if not marked:
-        return taught
-    trials = [
-        taught.model_copy(
-            update={"dark_contrast_pct": float(dark), "pale_contrast_pct": float(pale)}
-        )
-        for dark, pale in itertools.product(_DARK_PCTS, _PALE_PCTS)
-    ]
-    # The base's own contrasts come first, so that they stay unless others fit better.
-    return max([taught, *trials], key=lambda trial: sum(_overlap(e, trial) for e in marked))
-
-
-def _spread(shots: list[Shot]) -> list[Shot]:
-    return shots[:: -(-len(shots) // _MOST_PICTURES) or 1]
-
-
-def _mask_path(masks: Path, shot: Shot) -> Path:
-    return masks / PurePosixPath(shot.name).with_suffix(".png")
-
-
-def _example(shot: Shot, camera: FolderCamera, masks: Path | None) -> _Example | None:
-    inspection, picture = camera.inspect(shot)
-    crop = inspection.crop
-    if crop is None or picture is None:
-        return None
-    if masks is None or not (path := _mask_path(masks, shot)).is_file():
-        return _Example(crop, crop.skin * np.uint8(SOUND), drawn=False)
-    with Image.open(path) as image:  # Pillow leaves a palette's indices as they are
-        labels = np.asarray(image)
-    if labels.shape != (picture.frame.height_px, picture.frame.width_px) or labels.max() > DEFECT:
+    pictures: Pictures, camera: FolderCamera, folder: Path | None, seed: int
+) -> TaughtSkin:
+    """`camera` measures with the shipped network alone, and `folder` holds any masks."""
+    masks, every = Masks.read(folder) if folder else None, [*pictures.sound, *pictures.others]
+    masked = dict.fromkeys(shot for shot in every if masks and masks.path(shot).is_file())
+    if masks and not masked:
         raise InputError(
-            f"{path} is not a mask of its image. It must be the same size, with one channel: "
-            "0 for the background, 1 for sound skin and 2 for a defect."
+            f"{folder} has no mask of these images. Name them like {masks.path(every[0])}."
         )
-    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-    shrunk = cv2.warpAffine(
-        labels.astype(np.uint8), crop.grid.affine(), crop.skin.shape[::-1], flags=flags
+    sound = _examples([s for s in pictures.sound if s not in masked], camera, None)
+    drawn = _examples(list(masked), camera, masks)
+    if not sound and not drawn:
+        raise InputError(f"No fruit was found in {every[0].name} or the other sound pictures.")
+    network = camera.measurer(every[0]).skin_network
+    white_balance = _white_balance(sound, network) if sound else NEUTRAL
+    bare = [one for shot in spread(pictures.bare) for one in _bare_examples(shot, camera)]
+
+    def cells(number: int) -> tuple[Array, Array]:
+        rng = np.random.default_rng([seed, number])
+        sources = [each for each in (sound, sound, drawn, drawn) if each]
+        source = bare if bare and number % 8 == 0 else sources[rng.integers(len(sources))]
+        paint = source is not bare and rng.random() < (0.65 if source is sound else 0.3)
+        example = source[rng.integers(len(source))]
+        variant = example.variant(rng, white_balance, _BRUSHES if paint else ())
+        return _some_cells(variant, network, white_balance, rng)
+
+    inputs, kinds = map(np.concatenate, zip(*in_parallel(cells, range(_VARIANTS)), strict=True))
+    own_kinds = masks.own_kinds if masks else ()
+    for kind, name in enumerate(own_kinds, len(Kind)):
+        if kind not in kinds:
+            raise InputError(
+                f"No mask in {folder} shows enough of {name}. Draw some, or unlist it."
+            )
+    layers = _fit(inputs, kinds, len(Kind) + len(own_kinds), seed)
+    return TaughtSkin(
+        white_balance=white_balance, own_kinds=own_kinds, knows_carrier=bool(bare), layers=layers
     )
-    return _Example(crop, np.asarray(shrunk * crop.skin, np.uint8), drawn=True)
 
 
-def _colours(examples: list[_Example]) -> Iterator[SkinColour]:
-    sound, defective = (_counts(examples, label) for label in (SOUND, DEFECT))
-    # Each hue lends to its neighbours, since the next lot will differ a little.
-    sound = np.where(sound.sum(axis=1, keepdims=True) > _RARE * sound.sum(), sound, 0)
-    sound = sound + 0.1 * (np.roll(sound, 1, axis=0) + np.roll(sound, -1, axis=0))
-    for sector in np.flatnonzero(sound.sum(axis=1)):
-        below, caught = sound[sector].cumsum(), defective[sector].cumsum()
-        least = _HEADROOM * np.searchsorted(below, _PALEST * below[-1])
-        if (caught - below).max() > 0:  # the masks show a limit that catches more than it costs
-            least = max(least, (caught - below).argmax() + 1)
-        hues = float(sector * 360 / _SECTORS), float((sector + 1) * 360 / _SECTORS)
-        yield SkinColour(hue_deg=hues, min_saturation=round(min(float(least) / 255, 1), 2))
+def spread(shots: Sequence[Shot]) -> Sequence[Shot]:
+    return shots[:: -(-len(shots) // MOST_PICTURES) or 1]
 
 
-def _counts(examples: list[_Example], label: int) -> Array:
-    """(hue sector, saturation) counts of the pixels with this label."""
-    counts = np.zeros((_SECTORS, 256))
-    for example in examples:
-        hue, saturation, _ = example.crop.hsi[:, example.labels == label]
-        np.add.at(counts, (hue // (256 // _SECTORS), saturation), 1)
-    return counts
+def _examples(shots: Sequence[Shot], camera: FolderCamera, masks: Masks | None) -> list[Example]:
+    def example(shot: Shot) -> Example | None:
+        inspection, picture = camera.inspect(shot)
+        if inspection.skin is None or picture is None:
+            return None
+        return (
+            masks.example(shot, inspection, picture.frame) if masks else Example.sound(inspection)
+        )
+
+    return [one for one in in_parallel(example, spread(shots)) if one]
 
 
-def _overlap(example: _Example, settings: Segmentation) -> float:
-    mask = find_defects(example.crop, Tolerances.of(settings)).mask
-    found = (mask & example.crop.skin).astype(bool)
-    true = example.labels == DEFECT
-    slack = 0.002 * example.crop.area  # so that a speck on a sound fruit is not a total failure
-    return float(((found & true).sum() + slack) / ((found | true).sum() + slack))
+def _bare_examples(shot: Shot, camera: FolderCamera) -> list[Example]:
+    """Whatever passes for a fruit on the bare carrier, and a disc where a fruit would lie."""
+    inspection, picture = camera.inspect(shot)
+    if picture is None or inspection.overview is None:
+        return []
+    left, top, right, bottom = inspection.overview.grid.box_px
+    turns = np.linspace(0, 2 * np.pi, POINTS, endpoint=False)
+    disc = min(right - left, bottom - top) / 3 * np.column_stack([np.cos(turns), np.sin(turns)])
+    outline = np.asarray(disc + np.array([left + right, top + bottom]) / 2, np.float32)
+    seen = inspection, camera.measurer(shot).of_outline(picture.frame, outline)
+    examples = [Example.sound(each) for each in seen if each.skin]
+    return [replace(one, kinds=np.full_like(one.kinds, Kind.OTHER)) for one in examples]
+
+
+def _white_balance(sound: list[Example], network: Path) -> Gains:
+    """The gains under which these fruit look soundest to the network."""
+    shown = sound[:: -(-len(sound) // _CAST_PICTURES)]
+
+    def gains_of(red: float, blue: float) -> Gains:
+        logs = np.array([red, 0, blue])
+        first, second, third = np.exp(logs - logs.mean()).round(3).tolist()
+        return first, second, third
+
+    def cost(cast: tuple[float, float]) -> float:
+        wrong = []
+        for example in shown:
+            chances = chances_of(example.read(network, gains_of(*cast)).scores)
+            wrong.append(1 - chances[Kind.SOUND][_cell_kinds(example) == Kind.SOUND].mean())
+        return float(np.mean(wrong)) + _CAST_COST * float(np.hypot(*cast)) ** 2
+
+    casts = list(itertools.product(_CASTS.tolist(), repeat=2))
+    return gains_of(*casts[int(np.argmin(list(in_parallel(cost, casts))))])
+
+
+def _cell_kinds(example: Example) -> Array:
+    """The kind that covers most of each cell's fruit, or _UNSURE."""
+
+    def share(mask: Array) -> Array:
+        return cv2.resize(mask.astype(np.float32), (CELLS, CELLS), interpolation=cv2.INTER_AREA)
+
+    kinds, fruit = np.full((CELLS, CELLS), _UNSURE, np.uint8), share(example.fruit)
+    for kind in np.unique(example.kinds).tolist():
+        kinds[(share((example.kinds == kind) * example.fruit) > fruit / 2) & (fruit > 1 / 2)] = kind
+    return kinds
+
+
+def _some_cells(
+    example: Example, network: Path, white_balance: Gains, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Of each kind. Sound cells beside a defect are all taken, since they place its edge."""
+    kinds = _cell_kinds(example)
+    defective = ((kinds >= FIRST_DEFECT) & (kinds != _UNSURE)).view(np.uint8)
+    beside = (cv2.dilate(defective, np.ones((3, 3))) > 0) & (kinds == Kind.SOUND)
+    groups = [(beside, _CELLS_OF_A_KIND)] + [
+        (kinds == kind, _CELLS_OF_A_KIND * (3 if kind == Kind.SOUND else 1))
+        for kind in np.unique(kinds[kinds != _UNSURE])
+    ]
+    chosen = np.concatenate([rng.permutation(np.flatnonzero(g))[:most] for g, most in groups])
+    return cell_inputs(example.read(network, white_balance))[:, chosen].T, kinds.ravel()[chosen]
+
+
+def _fit(
+    inputs: Array, kinds: Array, count: int, seed: int
+) -> tuple[list[list[float]], list[list[float]]]:
+    scaler = StandardScaler().fit(inputs)
+    layers = MLPClassifier(
+        (_HIDDEN,),
+        alpha=0.03,
+        batch_size=512,
+        learning_rate_init=0.004,
+        max_iter=_EPOCHS,
+        random_state=seed,
+    )
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        layers.fit(scaler.transform(inputs), kinds)
+    first = layers.coefs_[0].T / scaler.scale_
+    first = np.column_stack([first, layers.intercepts_[0] - first @ scaler.mean_])
+    second = np.zeros((count, _HIDDEN + 1))
+    second[:, -1] = _NEVER
+    second[layers.classes_] = np.column_stack([layers.coefs_[1].T, layers.intercepts_[1]])
+    return first.round(5).tolist(), second.round(5).tolist()

@@ -1,5 +1,6 @@
 """A labelled folder in, a recipe out."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,12 +9,14 @@ import numpy as np
 
 from station.config import document
 from station.config.calibration import Calibration
+from station.config.camera import Region
 from station.config.recipe import MODEL_FILE, RECIPE_FILE, Limits, Recipe, Segmentation
-from station.errors import StationError
+from station.errors import InputError, StationError
 from station.files import write_whole
+from station.grading.judge import Judge
 from station.grading.model import InputMaker, Metadata, calibrated
 from station.images.camera import FolderCamera
-from station.images.folder import calibration_of
+from station.images.folder import Folder, calibration_of
 from station.learn import export, fitting
 from station.learn.card import CARD_FILE, Evaluation, model_card
 from station.learn.copies import FINGERPRINT, fingerprint, with_copies_grouped
@@ -27,11 +30,14 @@ from station.learn.dataset import (
     read_labelled,
 )
 from station.learn.doubt import expected_calibration_error, fit_familiar, fit_sharpening
-from station.learn.learners import FOREST, learner
-from station.learn.skin import teach_skin
+from station.learn.learners import FOREST, learner, small_forest
+from station.learn.skin import Pictures, teach_skin
+from station.vision.compiled import Array
 from station.vision.features import catalogue
 from station.vision.features.catalogue import Feature
 from station.vision.measure import Measurer
+from station.vision.optics import Optics
+from station.vision.skin.taught import TaughtSkin
 
 Measure = Callable[[Labelled, FolderCamera, Progress, Mapping[str, Extra]], Dataset]
 
@@ -50,6 +56,7 @@ class Lesson:
     grades: Sequence[str] | None = None
     features: Sequence[str] | None = None
     calibration: Calibration | None = None
+    region: Region | None = None
     seed: int = 0
     model: str = FOREST
     teach_skin: bool = False
@@ -64,7 +71,8 @@ class Prepared:
     recipe: Recipe
     data: Dataset
     features: list[Feature]
-    scaled: bool
+    measurer: Measurer
+    gate: bool = False
 
 
 @dataclass(frozen=True)
@@ -81,31 +89,42 @@ class Trained:
 
 
 def camera_for(
-    source: Labelled, segmentation: Segmentation, calibration: Calibration | None
+    images: Folder | Labelled,
+    segmentation: Segmentation,
+    lesson: Lesson,
+    skin: TaughtSkin | None,
+    may_scale: bool = True,
 ) -> tuple[FolderCamera, bool]:
-    """A camera on the labelled folder, and whether every picture has a scale."""
-    scaled = all(calibration_of(shot, calibration) for shot in source.shots)
-    return FolderCamera(
-        source.root, calibration, lambda o: Measurer(segmentation, scaled, o)
-    ), scaled
+    """A camera on the images, and whether it works at a scale, as it does if they all have one."""
+    scaled = may_scale and all(calibration_of(shot, lesson.calibration) for shot in images.shots)
+
+    def measurer(optics: Optics | None, region: Region | None) -> Measurer:
+        return Measurer(segmentation, scaled, optics, skin, region)
+
+    return FolderCamera(images.root, lesson.calibration, measurer, lesson.region), scaled
 
 
 def prepare(
     lesson: Lesson, progress: Progress = no_progress, measure: Measure = measure
 ) -> Prepared:
     source = read_labelled(lesson.folder, lesson.grades, lesson.base)
-    recipe = _recipe(lesson, source.grades)
-    camera, scaled = camera_for(source, recipe.segmentation, lesson.calibration)
+    recipe_for(lesson, source.grades)  # so that a wrong order is refused before the measuring
+    segmentation = lesson.base.segmentation
+    camera, scaled = camera_for(source, segmentation, lesson, _skin_of(lesson.base))
     chosen = catalogue.select(lesson.features, scaled)
     if lesson.teach_skin or lesson.masks:
-        taught = teach_skin(source, camera, recipe.segmentation, lesson.masks)
-        recipe = recipe.model_copy(update={"segmentation": taught})
-        camera, _ = camera_for(source, taught, lesson.calibration)
+        segmentation = segmentation.model_copy(update={"sound_skin": ()})
+        best = [shot for shot, label in zip(source.shots, source.labels, strict=True) if not label]
+        others = [shot for shot, label in zip(source.shots, source.labels, strict=True) if label]
+        camera, _ = camera_for(source, segmentation, lesson, None)
+        skin = teach_skin(Pictures(best, others=others), camera, lesson.masks, lesson.seed)
+        camera, _ = camera_for(source, segmentation, lesson, skin)
     data = with_copies_grouped(measure(source, camera, progress, {FINGERPRINT: fingerprint}))
     if data.touching.sum() >= max(3, _CLUSTERED_SHARE * len(data.rows)):
-        clustered = recipe.segmentation.model_copy(update={"clusters": True})
-        recipe = recipe.model_copy(update={"segmentation": clustered})
-    return Prepared(recipe, data, chosen, scaled)
+        segmentation = segmentation.model_copy(update={"clusters": True})
+    recipe = recipe_for(lesson, source.grades, data.vectors[:, 0])
+    recipe = recipe.model_copy(update={"segmentation": segmentation})
+    return Prepared(recipe, data, chosen, camera.measurer(source.shots[0]))
 
 
 def train(lesson: Lesson, progress: Progress = no_progress) -> Trained:
@@ -118,14 +137,15 @@ def train_on(
 ) -> Trained:
     recipe, data, chosen = ready.recipe, ready.data, ready.features
     splits = fitting.folds(data, FOLDS, seed)
-    votes = fitting.cross_validate(data, splits, chosen, seed, learner(kind), progress)
+    made = small_forest if ready.gate and kind == FOREST else learner(kind)
+    votes = fitting.cross_validate(data, splits, chosen, seed, made, progress)
     sharpening = fit_sharpening(votes, data.labels)
     evaluation = replace(
         evaluate(data, votes, len(splits), recipe.segmentation.clusters),
         calibration_error=expected_calibration_error(calibrated(votes, sharpening), data.labels),
     )
 
-    fitted = fitting.fit(data, np.arange(len(data.labels)), chosen, seed, learner(kind))
+    fitted = fitting.fit(data, np.arange(len(data.labels)), chosen, seed, made)
     inputs = InputMaker(fitted.inputs)(data.vectors[:, 0])
     model = export.to_onnx(fitted.classifier, inputs.shape[1])
     exported_votes = export.check_agreement(model, fitted.classifier, inputs)
@@ -137,11 +157,14 @@ def train_on(
     probes = np.linspace(0, len(inputs) - 1, export.PROBES).astype(int)
     metadata = Metadata(
         kind=kind,
-        scaled=ready.scaled,
+        scaled=ready.measurer.scaled,
+        gate=ready.gate,
+        network=ready.measurer.network_version,
+        skin=ready.measurer.taught,
         grades=data.source.grades,
         inputs=fitted.inputs,
         sharpening=sharpening,
-        familiar=fit_familiar(data, splits, chosen),
+        familiar=[fit_familiar(data, splits)],
         probes=inputs[probes].tolist(),
         probe_votes=exported_votes[probes].tolist(),
     )
@@ -160,12 +183,25 @@ def evaluate(data: Dataset, votes: np.ndarray, folds: int, clusters: bool) -> Ev
     )
 
 
-def _recipe(lesson: Lesson, grades: list[str]) -> Recipe:
-    changes = {
+def recipe_for(lesson: Lesson, grades: list[str], vectors: Array | None = None) -> Recipe:
+    """The base with these grades. Its possible sizes may be another fruit's, so they are reset."""
+    settings = dict(lesson.base) | {
         "name": lesson.name,
         "model": MODEL_FILE,
         "model_grades": {},
         "features": lesson.features or catalogue.GROUPS,
         "grades": {grade: lesson.base.grades.get(grade, Limits()) for grade in grades},
     }
-    return document.checked(dict(lesson.base) | changes, Recipe)
+    del settings["possible_mm"]
+    widths = () if vectors is None else vectors[:, catalogue.INDEX["widest_mm"]].tolist()
+    if known := [mm for mm in widths if not math.isnan(mm)]:
+        settings["possible_mm"] = math.ceil(min(known) / 2), math.ceil(max(known) * 2)
+    return document.checked(settings, Recipe)
+
+
+def _skin_of(base: Recipe) -> TaughtSkin | None:
+    """What the base was taught carries over, unless its model is the one that needs replacing."""
+    try:
+        return Judge(base).model.metadata.skin
+    except InputError:
+        return None

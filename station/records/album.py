@@ -41,8 +41,8 @@ class Album:
         self._most_crops, self._keeps_raw = _CROPS * (4 if free else 1), keeps_raw
 
     def add(self, frame_id: int, inspection: Inspection, capture: Capture) -> None:
-        crop, defects, outline = inspection.crop, inspection.defects, inspection.outline
-        if crop and defects and outline is not None:
+        if inspection.skin and (outline := inspection.outline) is not None:
+            crop, defects = inspection.skin.crop, inspection.skin.defects
             self._crops[frame_id] = crop.unfiltered, crop.grid.from_frame(outline), defects.mask
             if len(self._crops) > self._most_crops:
                 del self._crops[next(iter(self._crops))]
@@ -51,16 +51,14 @@ class Album:
             if len(self._raw) > _RAW_FRAMES:
                 del self._raw[next(iter(self._raw))]
 
+    def kept(self, frame_id: int, raw: bool) -> Kept:
+        crop = self._crops.get(frame_id)
+        return Kept(_snapshot(*crop) if crop else None, self._raw.get(frame_id) if raw else None)
+
     def serve(self, requests: Connection) -> None:
         with contextlib.suppress(EOFError, ConnectionError):
             while True:
-                frame_id, raw = requests.recv()
-                crop = self._crops.get(frame_id)
-                requests.send(
-                    Kept(
-                        _snapshot(*crop) if crop else None, self._raw.get(frame_id) if raw else None
-                    )
-                )
+                requests.send(self.kept(*requests.recv()))
 
 
 def _snapshot(rgb: Bytes, outline: Array, defects: Bytes) -> Snapshot:

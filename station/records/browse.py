@@ -1,11 +1,13 @@
 """Fruit looked up for the console. Every query walks an index, however many are stored."""
 
+import json
 import sqlite3
 import time
 from typing import Any
 
 import numpy as np
 
+from station.config.recipe import OWN_KIND
 from station.records.database import ADD_EVENT
 from station.records.recorder import CORRECTED
 from station.vision.compiled import Array
@@ -75,4 +77,5 @@ def _whole(db: sqlite3.Connection, row: sqlite3.Row) -> Fruit:
     query = "SELECT * FROM pictures WHERE fruit_id = ? ORDER BY station"
     pictures = db.execute(query, (row["id"],)).fetchall()
     correction = db.execute("SELECT * FROM corrections WHERE fruit_id = ?", (row["id"],)).fetchone()
-    return {**dict(row), "pictures": pictures, "correction": correction}
+    own_kinds = {OWN_KIND + kind: pct for kind, pct in json.loads(row["own_kinds"] or "{}").items()}
+    return {**dict(row), **own_kinds, "pictures": pictures, "correction": correction}

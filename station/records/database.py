@@ -9,13 +9,14 @@ from station.errors import InputError
 from station.grading.verdict import Measurements
 
 FILE = "records.sqlite"
-FORMAT = 1
+FORMAT = 2
 FIGURES = tuple(field.name for field in fields(Measurements))
 NO_LOT = 0
 _LOG_BYTES = 32_000_000
 
 # Times are seconds since 1970. A fruit's `id` is its order on the belt, and `seq` the order in
-# which it left. Its `outlet` is NULL if nobody knows where it went.
+# which it left. Its `outlet` is NULL if nobody knows where it went. `own_kinds` is a JSON
+# object of the percentage that each kind of defect that the user taught covers, if there are any.
 _SCHEMA = f"""
 CREATE TABLE lots (
     id INTEGER PRIMARY KEY, grower TEXT NOT NULL, variety TEXT NOT NULL, recipe TEXT NOT NULL,
@@ -27,7 +28,7 @@ CREATE TABLE fruit (
     version INTEGER NOT NULL, recipe_version TEXT NOT NULL, model_version TEXT NOT NULL,
     status TEXT NOT NULL, model_grade TEXT, confidence REAL, grade TEXT, size_class TEXT,
     commanded TEXT, confirmed INTEGER NOT NULL, outlet TEXT, doubt TEXT, cut INTEGER NOT NULL,
-    {", ".join(f"{name} REAL" for name in FIGURES)}, reason TEXT NOT NULL
+    {", ".join(f"{name} REAL" for name in FIGURES)}, reason TEXT NOT NULL, own_kinds TEXT
 );
 CREATE INDEX fruit_by_lot ON fruit (lot_id);
 CREATE INDEX fruit_by_grade ON fruit (grade);
@@ -54,6 +55,13 @@ CREATE TABLE events (
 CREATE TABLE notes (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 PRAGMA user_version = {FORMAT};
 """
+# From each format to the next. Adding a column rewrites no row, however many there are.
+_MIGRATIONS = {
+    1: (
+        *(f"ALTER TABLE fruit ADD {kind}_pct REAL" for kind in ("decay", "damage", "blemish")),
+        "ALTER TABLE fruit ADD own_kinds TEXT",
+    )
+}
 ADD_EVENT = "INSERT INTO events (time, kind, code, who, text) VALUES (?, ?, ?, ?, ?)"
 # A lot's report finds its gaps by time, so a clock that is set back must not move one out of it.
 ADD_GAP = """INSERT INTO events (time, kind, code, who, text)
@@ -84,10 +92,21 @@ def connect(state_dir: Path, create: bool = False) -> sqlite3.Connection:
         if not version and create:
             db.execute("PRAGMA journal_mode = WAL")  # so that readers never hold up the writer
             db.executescript(f"BEGIN; {_SCHEMA} COMMIT;")
+        elif 0 < version < FORMAT:
+            _migrate(db)
     except BaseException:
         db.close()
         raise
     return db
+
+
+def _migrate(db: sqlite3.Connection) -> None:
+    with db:
+        db.execute("BEGIN IMMEDIATE")  # another process may have got here first
+        for version in range(db.execute("PRAGMA user_version").fetchone()[0], FORMAT):
+            for statement in _MIGRATIONS[version]:
+                db.execute(statement)
+        db.execute(f"PRAGMA user_version = {FORMAT}")
 
 
 def note(db: sqlite3.Connection, name: str) -> float:

@@ -104,8 +104,12 @@ class Photographer:
         folder = self._folder / f"from-{self._recorder.first_id}-version-{program.number}"
         if not (folder / RECORDING_FILE).exists():
             stations = tuple(
-                RecordedStation(pixel_format=frame.pixel_format, calibration=calibration)
-                for frame, calibration in zip(frames, self._calibrations, strict=True)
+                RecordedStation(
+                    pixel_format=frame.pixel_format, calibration=calibration, roi_px=s.roi_px
+                )
+                for frame, calibration, s in zip(
+                    frames, self._calibrations, self._config.stations, strict=True
+                )
             )
             recipe, version = program.judge.recipe.name, program.judge.version
             write_whole(folder / LIVE_RESULTS, f"{','.join(COLUMNS)}\r\n".encode())

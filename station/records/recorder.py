@@ -1,6 +1,7 @@
 """Writes the records on a thread of its own. The control loop only ever adds to a list."""
 
 import contextlib
+import json
 import sqlite3
 import threading
 import time
@@ -37,6 +38,7 @@ _COLUMNS = (
     *("confidence", "grade", "size_class", "commanded", "confirmed", "outlet", "doubt", "cut"),
     *FIGURES,
     "reason",
+    "own_kinds",
 )
 _ADD_FRUIT = f"INSERT INTO fruit ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
 
@@ -169,6 +171,7 @@ def _add_fruit(record: Record, at: float, db: sqlite3.Connection) -> None:
         *(record.doubt and record.doubt.value, any(view.cut for _, view in views)),
         *(getattr(verdict, name) for name in FIGURES),
         record.reason,
+        json.dumps(dict(verdict.own_kinds_pct)) if verdict.own_kinds_pct else None,
     )
     db.execute(_ADD_FRUIT, row)
     for station, view in views:

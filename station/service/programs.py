@@ -34,7 +34,7 @@ class Programs:
         with self._one_change_at_a_time, _on_disk():
             current = self._loop.controller.program
             program, note = self._next_program(request, current)
-            measurers = measurers_for(program, self._setup.calibrations)
+            measurers = measurers_for(program, self._setup.config, self._setup.calibrations)
             tell_devices = self._devices.prepare(program, measurers)
             if (program.judge.version, program.outlets) != (current.judge.version, current.outlets):
                 program = self._versions.keep(program, request.who, note)

@@ -33,14 +33,16 @@ def load_setup(config: LineConfig) -> Setup:
     digest = hashlib.sha256(f"{program.judge.version} {program.outlets}".encode()).hexdigest()[:8]
     program, resume = _resumed(config, program, digest)
     calibrations = tuple(load_calibration(station, config) for station in config.stations)
-    return Setup(config, calibrations, program, measurers_for(program, calibrations), resume)
+    return Setup(
+        config, calibrations, program, measurers_for(program, config, calibrations), resume
+    )
 
 
 def caught_up(setup: Setup) -> Setup:
     """With whatever the line has written to its state folder since `setup` was loaded."""
     program, resume = _resumed(setup.config, setup.program, setup.resume.configured)
     if program.judge is not setup.program.judge:
-        setup = replace(setup, measurers=measurers_for(program, setup.calibrations))
+        setup = replace(setup, measurers=measurers_for(program, setup.config, setup.calibrations))
     return replace(setup, program=program, resume=resume)
 
 
@@ -53,7 +55,9 @@ def _resumed(config: LineConfig, program: Program, digest: str | None) -> tuple[
     return replace(program, lot_id=resume.lot_id), resume.model_copy(update=changes)
 
 
-def measurers_for(program: Program, calibrations: Sequence[Calibration | None]) -> list[Measurer]:
+def measurers_for(
+    program: Program, config: LineConfig, calibrations: Sequence[Calibration | None]
+) -> list[Measurer]:
     """How each camera measures for `program`, which is refused if it needs what one lacks."""
     recipe = program.judge.recipe
     by_size = any(o.sizes and set(o.grades) & set(recipe.grades) for o in program.outlets.values())
@@ -63,7 +67,10 @@ def measurers_for(program: Program, calibrations: Sequence[Calibration | None]) 
                 f"Recipe {recipe.name} is sorted by millimetres, but {station_name(station)} "
                 "has no calibration. Run `station calibrate`, and name its file in the config."
             )
-    return [program.judge.measurer(Optics(c) if c else None) for c in calibrations]
+    return [
+        program.judge.measurer(Optics(c) if c else None, station.roi_px)
+        for c, station in zip(calibrations, config.stations, strict=True)
+    ]
 
 
 def load_calibration(station: Station, config: LineConfig) -> Calibration | None:

@@ -16,6 +16,9 @@ _LEAST_LEVELS = 3  # a dark belt's brightness wanders by this much with no chang
 _BLOCKED_FRAMES = 8
 _CELLS = 32
 _MEMORY = 0.97
+_SPECK = 0.03  # of a fruit's picture
+_CLEARS_AT = 0.8  # of the drift that raises the alarm
+_DARKEST_LEVEL = 0.1
 _DIRTY_SHARE = 0.7  # of recent fruit, marked in one place in the frame
 
 
@@ -42,19 +45,20 @@ class LensWatch:
 
     def observe(self, inspection: Inspection, frame: Frame) -> None:
         if inspection.overview:
-            self._levels.append(inspection.overview.belt_level)
-        crop, defects = inspection.crop, inspection.defects
-        if crop is None or defects is None:
+            self._levels.append(inspection.overview.contrast.belt_level)
+        if inspection.skin is None:
             self._without_fruit += self._triggered
             return
-        self._without_fruit = 0
+        self._without_fruit, crop = 0, inspection.skin.crop
         place = crop.grid.left_px, crop.grid.top_px
         if not self._triggered and abs(sum(place) - sum(self._last_place)) < 4 * crop.grid.step_px:
             return  # a fruit at rest under a free-running camera, which is no new evidence
         self._last_place = place
         self._marks *= _MEMORY
         # Rot comes in all sizes and places, but dirt is small and keeps to its place.
-        spots = [(p.x, p.y) for p in defects.patches if p.area < 0.03 * crop.area]
+        spots = [
+            (p.x, p.y) for _, p in inspection.skin.defects.found if p.area < _SPECK * crop.area
+        ]
         if spots:
             cells = crop.grid.to_frame(np.array(spots)) * _CELLS / (frame.width_px, frame.height_px)
             marked = np.zeros_like(self._marks)
@@ -65,8 +69,10 @@ class LensWatch:
         drift = 0.0
         if len(self._levels) == _FRAMES:
             level = median(self._levels)
-            self._usual = self._usual or max(round(level, 1), 0.1)
-            allowed = max(_DRIFT * self._usual, _LEAST_LEVELS) * (0.8 if self._drifted else 1)
+            self._usual = self._usual or max(round(level, 1), _DARKEST_LEVEL)
+            allowed = max(_DRIFT * self._usual, _LEAST_LEVELS) * (
+                _CLEARS_AT if self._drifted else 1
+            )
             self._drifted = abs(level - self._usual) > allowed
             drift = round(level / self._usual - 1, 2) if self._drifted else 0
         dirty = bool(self._marks.max() > _DIRTY_SHARE)

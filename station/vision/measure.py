@@ -4,34 +4,65 @@ import functools
 import hashlib
 import math
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from station.config import shipped
+from station.config.camera import Region
 from station.config.recipe import Segmentation
-from station.errors import InputError
 from station.vision.compiled import Floats, kernel
+from station.vision.features.catalogue import FEATURES, TEXTURED
 from station.vision.features.colour import colour_features
+from station.vision.features.defects import defect_features, kind_pcts
 from station.vision.features.mottle import mottle_features
-from station.vision.features.shape import Shape, extent_along, measure_shape
+from station.vision.features.shape import Shape, measure_shape
 from station.vision.features.texture import texture_features
 from station.vision.finding.crop import Crop, crop_fruit
-from station.vision.finding.locate import Overview, locate
-from station.vision.finding.outline import refine
+from station.vision.finding.finder import fruit_odds
+from station.vision.finding.locate import Overview, by_contrast, by_finder
+from station.vision.finding.outline import edge_width_px, refine
+from station.vision.networks import FINDER_FILE, SKIN_FILE, checksum
 from station.vision.optics import Optics
 from station.vision.pixels.frame import Frame
-from station.vision.skin.defects import Defects, Tolerances, find_defects
-from station.vision.skin.shading import Shading
-from station.vision.view import Seen, View
+from station.vision.pixels.sampling import Box
+from station.vision.quality import flaw_of
+from station.vision.skin.defects import Defects, find_defects
+from station.vision.skin.kinds import FIRST_DEFECT, Kind
+from station.vision.skin.network import NEUTRAL, Reading, chances_of, read_skin
+from station.vision.skin.poles import Pole, axis_of, find_pole
+from station.vision.skin.shading import PIGMENTS, Shading, correct_shading
+from station.vision.skin.taught import TaughtSkin
+from station.vision.view import Flaw, Seen, View
 
 WORKING_WIDTH_PX = 168  # of any fruit, for a model trained without a scale
 WORKING_MM_PER_PX = 0.45  # for a model trained with one
+_LEAST_WORKING_PX, _MOST_WORKING_PX = 12, 900  # however wrong that scale may be
+_LEAST_WIDTH_PX = 4
+_TEXTURED_FEATURES = sum(feature.group in TEXTURED for feature in FEATURES)
 _UNKNOWN = (math.nan,) * 5
-_GRAZED = 0.12  # of the outline: a cut this short takes under 4% off the width
-_SCALED_FRUIT_MM = 5, 400
+# Shares of the outline that lie on the view's edge.
+_GRAZED = 0.1  # a ball loses under 1% of its picture, and its enclosing circle nothing
+_SHAPELY = 0.12  # it loses under 4% of its least width
+# Shares of the outline that the skin network takes for something other than fruit.
+_ASK_THE_FINDER = 0.08
+_NO_FRUIT = 0.7
 
 cv2.setNumThreads(1)  # a camera has a core at most, and a pool's wake-ups cost more than they save
+
+
+class Skin(NamedTuple):
+    """What each stage made of the fruit's skin."""
+
+    crop: Crop
+    shading: Shading
+    reading: Reading
+    chances: Floats
+    """(kinds, cells, cells), in the order of `Kind` and then of the kinds that a user taught."""
+    defects: Defects
+    pole: Pole | None
 
 
 class Inspection(NamedTuple):
@@ -40,8 +71,11 @@ class Inspection(NamedTuple):
     view: View
     overview: Overview | None = None
     outline: Floats | None = None
-    crop: Crop | None = None
-    defects: Defects | None = None
+    skin: Skin | None = None
+
+    @property
+    def crop(self) -> Crop | None:
+        return self.skin.crop if self.skin else None
 
 
 @dataclass(frozen=True)
@@ -50,79 +84,145 @@ class Measurer:
     scaled: bool
     """Whether to work at a fixed mm per pixel, rather than at a fixed width of fruit."""
     optics: Optics | None
+    taught: TaughtSkin | None = None
+    region: Region | None = None
+    """The part of the frame in which to look for fruit."""
+    textured: bool = True
+    """Whether to work out the TEXTURED groups, which take a tenth of a frame's time."""
+    networks: Path = shipped.NETWORKS
 
     @functools.cached_property
     def version(self) -> str:
-        settings = f"{self.scaled} {self.segmentation.model_dump_json()}"
-        return hashlib.sha256(settings.encode()).hexdigest()[:8]
+        taught = self.taught.model_dump_json() if self.taught else ""
+        settings = self.scaled, self.textured, self.segmentation.model_dump_json(), taught
+        return hashlib.sha256(f"{settings} {self.network_version}".encode()).hexdigest()[:8]
 
     @functools.cached_property
-    def _tolerances(self) -> Tolerances:
-        return Tolerances.of(self.segmentation)
+    def network_version(self) -> str:
+        return checksum(self.skin_network)
+
+    @functools.cached_property
+    def skin_network(self) -> Path:
+        return self.networks / SKIN_FILE
 
     def inspect(self, frame: Frame) -> Inspection:
-        optics = self.optics
+        optics, box, least_pct = (
+            self.optics,
+            frame.box_of(self.region),
+            self.segmentation.min_frame_pct,
+        )
         if optics:
             optics.calibration.check_frame(frame.width_px, frame.height_px)
-        overview = locate(frame, self.segmentation.min_frame_pct, optics)
-        located = overview.fruit
-        if located is None:
-            return Inspection(View(Seen.EMPTY, self.version), overview)
-        outline, cut_share = refine(frame, located)
-        width_px = 2 * math.sqrt(cv2.contourArea(outline) / math.pi)
-        if width_px < 4:
-            return Inspection(View(Seen.EMPTY, self.version), overview)
+        overview, sure = by_contrast(frame, box, least_pct, optics)
+        if sure:
+            plain = self._of_overview(frame, overview, box)
+            hidden_share = plain.skin.defects.hidden_share if plain.skin else 0
+            if hidden_share < _ASK_THE_FINDER or plain.view.flaw == Flaw.FLAT:
+                return plain
+        finder = functools.partial(fruit_odds, path=self.networks / FINDER_FILE)
+        found = self._of_overview(frame, by_finder(frame, overview, least_pct, optics, finder), box)
+        if _shows_fruit(found):
+            return found
+        if overview.fruit and overview.contrast.plain:  # whatever it is, it lies on a plain belt
+            thing = self._of_overview(frame, overview, box)
+            if _shows_fruit(thing) or not (self.taught and self.taught.knows_carrier):
+                return thing
+        return Inspection(View(Seen.EMPTY, self.version), found.overview)
 
+    def of_outline(
+        self,
+        frame: Frame,
+        outline: Floats,
+        cut_share: float = 0,
+        touching: bool = False,
+        flaw: Flaw | None = None,
+    ) -> Inspection:
+        """Measure the fruit within an outline of `POINTS` frame coordinates."""
+        optics, width_px = self.optics, _width_px(outline)
         shape = optics.shape_mm(outline, frame) if optics else measure_shape(outline)
         mm_per_px = 2 * math.sqrt(shape.area / math.pi) / width_px if optics else math.nan
-        crop = crop_fruit(frame, outline, self._step_px(width_px, mm_per_px), optics)
-        defects = find_defects(crop, self._tolerances)
-        cut = cut_share > 0
-        whole, shapely = not (cut or located.touching), cut_share < _GRAZED and not located.touching
+        skin = self._read(crop_fruit(frame, outline, self._step_px(width_px, mm_per_px), optics))
+        crop, defects = skin.crop, skin.defects
+
+        cut = cut_share > _GRAZED
+        sized = optics is not None and not (cut or touching)
+        by_kind = kind_pcts(defects, crop, len(skin.chances))
         features = _features(
-            _outline_features(shape, whole and optics is not None, shapely),
+            _outline_features(shape, sized, shapely=cut_share < _SHAPELY and not touching),
             crop,
-            defects.shading,
-            _defect_features(defects, crop, mm_per_px * crop.grid.step_px),
+            skin.shading,
+            (
+                *defect_features(defects, crop, mm_per_px * crop.grid.step_px),
+                *by_kind[FIRST_DEFECT : len(Kind)],
+            ),
+            skin.reading.look,
+            self.textured,
         )
-        volume = optics.volume_cm3(shape) if optics and whole else None
-        end_on, height_px = _axis(outline, crop, defects)
-        height = height_px * mm_per_px if optics and whole and height_px else None
+        axis, edge_px = axis_of(skin.pole, crop, outline), edge_width_px(frame, outline, width_px)
+        own_kinds = self.taught.own_kinds if self.taught else ()
         view = View(
-            Seen.FRUIT, self.version, features, cut, located.touching, volume, height, end_on
+            Seen.FRUIT,
+            self.version,
+            features,
+            cut,
+            touching,
+            volume_cm3=optics.volume_cm3(shape) if optics and sized else None,
+            height_mm=axis.along * mm_per_px if sized and axis.along else None,
+            equator_mm=axis.across * mm_per_px if sized and axis.across else None,
+            end_on=axis.end_on,
+            flaw=flaw or flaw_of(crop, edge_px, width_px, defects.hidden_share),
+            own_kinds=tuple(zip(own_kinds, by_kind[len(Kind) :], strict=True)),
         )
-        return Inspection(view, overview, outline, crop, defects)
+        return Inspection(view, None, outline, skin)
+
+    def _of_overview(self, frame: Frame, overview: Overview, box: Box) -> Inspection:
+        if located := overview.fruit:
+            outline, cut_share = refine(frame, located, box)
+            if _width_px(outline) >= _LEAST_WIDTH_PX:
+                flaw = Flaw.SEVERAL if located.rivalled else None
+                measured = self.of_outline(frame, outline, cut_share, located.touching, flaw)
+                return measured._replace(overview=overview)
+        return Inspection(View(Seen.EMPTY, self.version), overview)
+
+    def _read(self, crop: Crop) -> Skin:
+        taught, settings = self.taught, self.segmentation
+        shading = correct_shading(crop, PIGMENTS[settings.blush])
+        gains = taught.white_balance if taught else NEUTRAL
+        reading = read_skin(crop.unfiltered, crop.fruit, self.skin_network, gains)
+        chances = chances_of(taught.scores(reading) if taught else reading.scores)
+        pole = find_pole(chances, crop)
+        defects = find_defects(crop, shading, chances, pole, settings.sound_skin)
+        return Skin(crop, shading, reading, chances, defects, pole)
 
     def _step_px(self, width_px: float, mm_per_px: float) -> float:
-        if not self.scaled:
-            return width_px / WORKING_WIDTH_PX
-        if not _SCALED_FRUIT_MM[0] <= width_px * mm_per_px <= _SCALED_FRUIT_MM[1]:
-            raise InputError(
-                f"At this scale the fruit is {width_px * mm_per_px:.0f} mm across, outside "
-                f"{_SCALED_FRUIT_MM[0]} to {_SCALED_FRUIT_MM[1]} mm. Check the calibration."
-            )
-        return WORKING_MM_PER_PX / mm_per_px
+        working_px = width_px * mm_per_px / WORKING_MM_PER_PX if self.scaled else WORKING_WIDTH_PX
+        return width_px / min(max(working_px, _LEAST_WORKING_PX), _MOST_WORKING_PX)
 
 
-def _axis(outline: Floats, crop: Crop, defects: Defects) -> tuple[bool, float | None]:
-    """Whether a pole faces the camera; and if one lies to the side, the length through it."""
-    if defects.pole is None:
-        return False, None
-    towards = defects.pole.x - crop.grid.width / 2, defects.pole.y - crop.grid.height / 2
-    offset = math.hypot(*towards)
-    if offset < 0.5 * crop.radius:
-        return offset < 0.35 * crop.radius, None
-    return False, extent_along(outline, towards[0] / offset, towards[1] / offset)
+def _shows_fruit(inspection: Inspection) -> bool:
+    return inspection.skin is not None and inspection.skin.defects.hidden_share < _NO_FRUIT
+
+
+def _width_px(outline: Floats) -> float:
+    return 2 * math.sqrt(cv2.contourArea(outline) / math.pi)
 
 
 @kernel
 def _features(
-    of_outline: tuple[float, ...], crop: Crop, shading: Shading, of_defects: tuple[float, ...]
+    of_outline: tuple[float, ...],
+    crop: Crop,
+    shading: Shading,
+    of_defects: tuple[float, ...],
+    look: Floats,
+    textured: bool,
 ) -> Floats:
     """Every group, in the order of `catalogue.py`."""
     colour, median_intensity = colour_features(crop)
-    texture, mottle = texture_features(crop, median_intensity), mottle_features(crop, shading)
-    groups = np.array(of_outline), colour, texture, mottle, np.array(of_defects)
+    texture = np.full(_TEXTURED_FEATURES, np.nan)
+    if textured:
+        both = texture_features(crop, median_intensity), mottle_features(crop, shading)
+        texture = np.concatenate(both)
+    groups = np.array(of_outline), colour, texture, np.array(of_defects), look
     return np.concatenate(groups).astype(np.float32)
 
 
@@ -131,28 +231,3 @@ def _outline_features(shape: Shape, sized: bool, shapely: bool) -> tuple[float, 
     size = shape.area, shape.perimeter, shape.widest, shape.narrowest
     form = shape.roundness, shape.eccentricity, shape.perimeter_ratio, shape.solidity, shape.score
     return (size if sized else _UNKNOWN[: len(size)]) + (form if shapely else _UNKNOWN)
-
-
-def _defect_features(defects: Defects, crop: Crop, mm_per_px: float) -> tuple[float, ...]:
-    """The `defects` group. Shares are of the picture of the fruit; areas are on its surface."""
-    area = largest = pale = darkness = skin_area = largest_skin = length = 0.0
-    for patch in defects.patches:
-        area, largest = area + patch.area, max(largest, patch.area)
-        pale, darkness = (
-            pale + patch.area * patch.pale_share,
-            darkness + patch.area * patch.darkness,
-        )
-        skin_area, largest_skin = skin_area + patch.skin_area, max(largest_skin, patch.skin_area)
-        length = max(length, patch.length)
-    to_pct = 100 / crop.area
-    return (
-        min(defects.area * to_pct, 100.0),
-        largest * to_pct,
-        pale * to_pct,
-        float(len(defects.patches)),
-        length / (2 * crop.radius),
-        darkness / max(area, 1),
-        skin_area * mm_per_px**2,
-        largest_skin * mm_per_px**2,
-        length * mm_per_px,
-    )

@@ -9,9 +9,11 @@ from station.config.calibration import Calibration, Lens
 from station.vision.compiled import Array, Bytes, Floats
 from station.vision.features.shape import Shape, measure_shape
 from station.vision.pixels.frame import Frame
-from station.vision.pixels.sampling import Grid, mapped
+from station.vision.pixels.sampling import CENTRE, Grid, mapped
 
 _TALLEST_MM = 100
+# A camera too low for its fruit gives nonsense, but these keep that finite.
+_LEAST_SCALE, _LEAST_COSINE = 0.3, 0.05
 _UNDISTORT = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 20, 0.01
 
 
@@ -22,7 +24,7 @@ def from_axis_px(points: Array, lens: Lens | None, frame_px: tuple[int, int]) ->
     (fx, fy), (cx, cy) = lens.focal_px, lens.centre_px
     matrix = np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
     # OpenCV puts a pixel's centre on whole numbers.
-    centred = np.asarray(points, np.float64)[:, None] - 0.5
+    centred = np.asarray(points, np.float64)[:, None] - CENTRE
     rays = cv2.undistortPoints(centred, matrix, np.array(lens.distortion), criteria=_UNDISTORT)
     return np.asarray(rays[:, 0] * fx)
 
@@ -46,7 +48,7 @@ class Optics:
         height_mm = self.calibration.camera_height_mm
         nearer = height_mm and self.calibration.view == "above"
         return self._mm_per_px * (
-            max(1 - _TALLEST_MM / 2 / height_mm, 0.3) if height_mm and nearer else 1
+            max(1 - _TALLEST_MM / 2 / height_mm, _LEAST_SCALE) if height_mm and nearer else 1
         )
 
     def shape_mm(self, outline: Floats, frame: Frame) -> Shape:
@@ -73,7 +75,7 @@ class Optics:
         x, y = grid.left_px + step / 2, grid.top_px + step / 2
         across, down = columns / frame.width_px, rows / frame.height_px
         to_field = np.array(
-            [[step * across, 0, x * across - 0.5], [0, step * down, y * down - 0.5]]
+            [[step * across, 0, x * across - CENTRE], [0, step * down, y * down - CENTRE]]
         )
         gain = cv2.warpAffine(
             self._flat_field,
@@ -113,5 +115,5 @@ def _resting_fruit(on_belt: Array, height_mm: float, from_below: bool) -> tuple[
     # A long fruit lies on its side, so it stands as high as it is narrow.
     half_angle = math.atan(_minor_axis(measure_shape(facing)) / 2 / height_mm)
     rise = -math.sin(half_angle) if from_below else math.sin(half_angle)
-    distance = height_mm / max(az + rise, 0.05)
+    distance = height_mm / max(az + rise, _LEAST_COSINE)
     return facing * np.float32(distance * math.cos(half_angle) / height_mm), distance * axis[:2]

@@ -34,12 +34,15 @@ def see_traffic(inspection: Inspection, frame: Frame, optics: Optics, travel: st
         return float(along_mm.min()), float(along_mm.max())
 
     overview, outline = inspection.overview, inspection.outline
-    others = [overview.grid.to_frame(blob[:, 0]) for blob in overview.blobs] if overview else []
+    assert overview
+    others = [overview.grid.to_frame(blob[:, 0]) for blob in overview.blobs]
     if outline is not None:  # its own blobs, which have its stem on them too
         others = [
             o for o in others if cv2.pointPolygonTest(outline, o.mean(axis=0).tolist(), False) < 0
         ]
         others += [outline] if inspection.view.cut else []
-    reach_px = abs(downstream @ (frame.width_px, frame.height_px)) / 2
+    # A region of interest may lie to one side of the frame's middle, from which spans count.
+    corners = np.reshape(overview.grid.box_px, (2, 2)) - (frame.width_px / 2, frame.height_px / 2)
+    reach_px = max(np.abs(corners @ downstream).min() * (np.prod(corners @ downstream) < 0), 0)
     subject = None if outline is None or inspection.view.cut else span(outline)
     return Traffic(float(reach_px * optics.least_mm_per_px()), subject, tuple(map(span, others)))

@@ -14,6 +14,17 @@ class Seen(StrEnum):
     GREYSCALE = "greyscale"
 
 
+class Flaw(StrEnum):
+    """What keeps a fruit that was measured from being trusted."""
+
+    TOO_DARK = "too_dark"
+    BURNT_OUT = "burnt_out"
+    OUT_OF_FOCUS = "out_of_focus"
+    FLAT = "flat"
+    HIDDEN = "hidden"
+    SEVERAL = "several"
+
+
 @dataclass(frozen=True, slots=True)
 class View:
     """Small enough to cross between processes for every frame."""
@@ -29,8 +40,13 @@ class View:
     """Corrected by the calibration's fit to weighed fruit."""
     height_mm: float | None = None
     """From stem to calyx, if the view shows one of them from the side."""
+    equator_mm: float | None = None
+    """The width across that axis, in such a view."""
     end_on: bool = False
     """Whether the view looks down the fruit's axis, so that its outline is the equator."""
+    flaw: Flaw | None = None
+    own_kinds: tuple[tuple[str, float], ...] = ()
+    """The name of each kind of defect that the user taught, and the percentage that it covers."""
     problem: str = ""
 
     def value(self, feature: str) -> float | None:

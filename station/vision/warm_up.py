@@ -8,9 +8,15 @@ import numpy as np
 from station.config.calibration import Calibration
 from station.vision.compiled import Array
 from station.vision.features.shape import extent_along
+from station.vision.finding.finder import fruit_odds
 from station.vision.measure import Measurer
+from station.vision.networks import FINDER_FILE
 from station.vision.optics import Optics
 from station.vision.pixels.frame import Frame, layout_of
+from station.vision.skin.colours import foreign_skin
+from station.vision.skin.defects import find_defects
+from station.vision.skin.kinds import Kind
+from station.vision.skin.spots import crisp_spots, finely_sized
 
 _WARM_UP_PX = 320, 240
 _MM_PER_PX = 0.45  # at which that frame's fruit is an apple's size
@@ -22,17 +28,26 @@ _RIM_LIGHT = 0.6  # of the light in the middle
 
 
 def warm_up(measurer: Measurer, pixel_format: str = "BayerRG8") -> None:
-    """Measure a bare belt and a made-up fruit, with samples of this format's size."""
+    """Measure a made-up fruit, with samples of this format's size."""
     # The line's own calibration and least size of fruit may not suit this frame.
     optics = Optics(Calibration(mm_per_px=_MM_PER_PX))
     any_size = measurer.segmentation.model_copy(update={"min_frame_pct": 1})
-    measurer = replace(measurer, segmentation=any_size, optics=optics)
+    measurer = replace(measurer, segmentation=any_size, optics=optics, region=None)
     pixels = sample_frame(*_WARM_UP_PX, pixel_format)
-    measurer.inspect(Frame.of(np.zeros_like(pixels), pixel_format))
-    inspection = measurer.inspect(Frame.of(pixels, pixel_format))
-    assert inspection.crop and inspection.outline is not None
-    inspection.crop.grid.from_frame(inspection.outline)  # as keeping its picture does
-    extent_along(inspection.outline, 1.0, 0.0)  # as a fruit with its stem to one side does
+    frame = Frame.of(pixels, pixel_format)
+    inspection = measurer.inspect(frame)
+    skin, outline = inspection.skin, inspection.outline
+    assert inspection.overview and skin and outline is not None
+    # The rest are steps that only some fruit take.
+    fruit_odds(inspection.overview.planes, measurer.networks / FINDER_FILE)
+    decayed = np.zeros_like(skin.chances)
+    decayed[Kind.DECAY] = 1
+    find_defects(skin.crop, skin.shading, decayed, None, ())
+    foreign_skin(skin.crop, skin.shading, ())
+    for spot in crisp_spots(skin.crop, skin.shading, skin.chances):
+        finely_sized(spot, skin.crop)
+    skin.crop.grid.from_frame(outline)
+    extent_along(outline, 1.0, 0.0)
 
 
 def sample_frame(width_px: int, height_px: int, pixel_format: str) -> Array:

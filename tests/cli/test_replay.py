@@ -12,10 +12,13 @@ from station.images.groups import path_key
 from station.images.pictures import raw_png
 from station.sim.fruit import Fruit
 from station.sim.render import expose, render
+from station.vision.drawing import colour_of
+from station.vision.skin.kinds import Kind
 from tests.support import SMALL, marked, photo, replayed, save, station
 
 COLUMNS = "file fruit_id status model_grade confidence grade size_class outlet"
-COLUMNS += " diameter_mm weight_g roundness defect_pct defect_mm2 reason"
+COLUMNS += " diameter_mm weight_g roundness defect_pct defect_mm2 reason lane views seen_pct"
+COLUMNS += " defect_count decay_pct damage_pct blemish_pct blush_pct green_pct"
 
 
 @pytest.fixture
@@ -161,9 +164,35 @@ def test_system_files_link_loops_and_other_scripts_do_no_harm(folder, tmp_path):
         (["--recipe", "pear"], "There is no recipe"),
         (["--recipe", "apple", "--mm-per-px", "0.1", "--calibration", "c.yaml"], "not both"),
         (["--recipe", "apple", "--groups", "absent.csv"], "No such file"),
+        (["--recipe", "apple-unece"], "needs a scale"),
+        (["--recipe", "apple", "--roi-px", "0,0,9"], "LEFT,TOP,WIDTH,HEIGHT"),
         ([], "--recipe"),
     ],
 )
 def test_a_wrong_call_exits_with_2_and_says_why(folder, tmp_path, options, says):
     ran = station("replay", folder, "--out", tmp_path / "out.csv", *options)
     assert (ran.status, says in ran.err) == (2, True)
+
+
+def test_a_labelled_folder_gets_a_confusion_table(graded_folder, tmp_path):
+    ran = station("replay", graded_folder, "--recipe", "apple", "--out", tmp_path / "o")
+    lines = [" ".join(line.split()) for line in ran.out.splitlines()]
+    start = lines.index("subfolder as premium as first as second as reject rechecked")
+    assert lines[start + 1 : start + 3] == ["premium 12 0 0 0 0", "reject 0 0 0 12 0"]
+
+
+def test_pictures_have_a_caption_and_on_request_the_stages(folder, tmp_path):
+    for name, options in (("plain", ()), ("stages", ("--stages",))):
+        replayed(folder, tmp_path / "o", "--pictures", tmp_path / name, *options)
+    plain, stages = (cv2.imread(str(tmp_path / name / "10.png")) for name in ("plain", "stages"))
+    assert (plain[480:] == colour_of(Kind.DECAY)).all(axis=2).any()  # the legend's swatch
+    assert stages.shape[1] >= plain.shape[1] + 3 * 240
+
+
+def test_a_region_of_interest_picks_one_of_two_fruit(tmp_path):
+    save(tmp_path / "in/1.png", photo((marked(8, diameter_mm=50), -38, 0), (Fruit(50), 38, 0)))
+    (both,), (left,) = (
+        replayed(tmp_path / "in", tmp_path / "o", *options)
+        for options in ((), ("--roi-px", "0,0,240,360"))
+    )
+    assert (both["outlet"], left["outlet"]) == ("recheck", "second")

@@ -112,40 +112,6 @@ def test_an_export_that_disagrees_with_scikit_learn_is_refused(graded_folder):
         export.check_agreement(model, classifier, inputs)
 
 
-def test_a_recipe_can_be_taught_a_skin_that_the_base_takes_for_a_defect(tmp_path):
-    plum, brown = (120, 45, 130), (110, 70, 35)
-    for i in range(4):
-        save(tmp_path / f"in/premium/{i}.png", photo(Fruit(skin=plum, seed=i)))
-        save(tmp_path / f"in/reject/{i}.png", photo(marked(20, skin=plum, seed=i)))
-    train(tmp_path / "in", tmp_path / "mine", "--teach-skin")
-    taught = Grader.load(tmp_path / "mine")
-    assert Grader.load("apple").grade(photo(Fruit(skin=plum)), "BGR8").defect_pct > 90
-    assert taught.grade(photo(Fruit(skin=plum)), "BGR8").defect_pct == 0
-    assert taught.grade(photo(Fruit(skin=brown)), "BGR8").defect_pct > 90  # rotten all over
-
-
-def test_masks_teach_a_contrast_that_the_base_misses(tmp_path):
-    ys, xs = np.indices((SMALL.height_px, SMALL.width_px))
-    bruise = np.hypot(xs - 260, ys - 170) < 40
-
-    def bruised(seed):
-        picture = photo(Fruit(skin=(235, 125, 20), seed=seed))
-        picture[bruise] = picture[bruise] * 0.8
-        return picture
-
-    labels = (np.hypot(xs - 239.5, ys - 179.5) < 125) + bruise.astype(np.uint8)
-    for i in range(3):
-        save(tmp_path / f"in/premium/{i}.png", photo(Fruit(skin=(235, 125, 20), seed=i)))
-        save(tmp_path / f"in/reject/{i}.png", bruised(i))
-        save(tmp_path / f"masks/reject/{i}.png", labels)
-    options = "--recipe", "orange", "--masks", tmp_path / "masks", "--out", tmp_path / "mine"
-    assert station("train", tmp_path / "in", *options).status == 0
-    assert Grader.load("orange").grade(bruised(9), "BGR8").defect_pct == 0
-    assert Grader.load(tmp_path / "mine").grade(bruised(9), "BGR8").defect_pct == pytest.approx(
-        10.2, abs=1
-    )
-
-
 def test_fruit_that_come_in_bunches_are_graded_but_still_rechecked(tmp_path):
     for i in range(4):
         for grade, spots in (("premium", ()), ("reject", (Spot(0, 0, 30),))):

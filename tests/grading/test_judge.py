@@ -25,14 +25,21 @@ def limits(**premium):
 @pytest.mark.parametrize(
     ("defect_pct", "grade"), [(0, "premium"), (2.5, "first"), (7.5, "second"), (20, "reject")]
 )
-def test_each_starter_recipe_grades_its_own_fruit(species, defect_pct, grade):
-    fruit = replace(grow(species, defect_pct, np.random.default_rng(4)), blush=None)
+def test_each_shipped_recipe_grades_its_own_fruit(species, defect_pct, grade):
+    fruit = replace(grow(species, defect_pct, np.random.default_rng(4), ["scab"]), blush=None)
     verdict = Grader.load(species).grade(photo(fruit), "BGR8")
-    assert (verdict.status, verdict.model_grade, verdict.grade, verdict.doubt) == (
-        "graded",
-        grade,
-        grade,
-        None,
+    assert (verdict.status, verdict.grade, verdict.doubt) == ("graded", grade, None)
+
+
+@pytest.mark.parametrize("species", SPECIES)
+@pytest.mark.parametrize("kind", ["rot", "mould"])
+def test_a_little_decay_on_one_side_rejects_any_fruit(species, kind):
+    rng = np.random.default_rng(4)
+    sides = grow(species, 0, rng), grow(species, 3, rng, [kind])
+    verdict = Grader.load(species).grade_views(map(photo, sides), "BGR8")
+    assert (verdict.grade, verdict.doubt) == ("reject", None)
+    assert verdict.reason.startswith(
+        f"rot or mould covers {verdict.decay_pct:.1f}%; second allows none"
     )
 
 
@@ -41,7 +48,9 @@ def test_each_shipped_model_is_unscaled_and_its_card_says_what_taught_it(name):
     recipe = load_recipe(name)
     card = recipe.model_path.with_name("card.md").read_text()
     assert not Judge(recipe).model.metadata.scaled
-    assert ("Yusuf Emir" if name == "lemon" else "trained on rendered fruit only") in card
+    assert "learned from photographs" in card
+    assert ("no photograph of a loquat" in card) == (name == "loquat")
+    assert all(limits.max_decay_pct == 0 for limits in list(recipe.grades.values())[:-1])
 
 
 def test_the_reason_gives_the_figure_and_the_limit_that_it_broke(grader):
@@ -57,16 +66,53 @@ def test_the_limits_can_only_lower_the_forests_grade(grader):
     strict = judged(grader, marked(0), grades=limits(min_diameter_mm=80))
     assert (strict.model_grade, strict.grade) == ("premium", "first")
     assert strict.reason.endswith("mm; premium needs 80 mm")
-    lax = judged(grader, marked(20), grades=limits())
+    lax = judged(grader, marked(20, "rot"), grades=limits())
     assert lax.grade == "reject"
-    assert lax.reason.startswith("the forest finds it reject")
+    assert lax.reason.startswith("it looks spoilt")
 
 
-def test_the_worst_view_counts_and_defects_add_up_over_the_views(grader):
+@pytest.mark.parametrize("kind", ["scab", "russet"])
+def test_loosening_a_limit_moves_a_fruit_up(grader, kind):
+    looser = grader.judge.recipe.grades | {"first": Limits(max_decay_pct=0, max_defect_pct=9)}
+    before, after = judged(grader, marked(7, kind)), judged(grader, marked(7, kind), grades=looser)
+    assert (before.grade, after.grade, after.doubt) == ("second", "first", None)
+    assert after.blemish_pct == pytest.approx(7, abs=1)
+
+
+def test_each_kind_of_defect_can_have_its_own_limit(grader):
+    grades = limits(max_damage_pct=1, max_blemish_pct=6)
+    bruised, scabbed = (judged(grader, marked(4, k), grades=grades) for k in ("bruise", "scab"))
+    assert (bruised.grade, scabbed.grade) == ("first", "premium")
+    assert bruised.reason.startswith("bruises and cuts cover")
+
+
+def test_a_mark_on_one_side_is_graded_by_the_figure_that_the_reason_gives(grader):
+    verdict = judged(grader, marked(0), marked(16, "russet"))
+    assert (verdict.grade, verdict.doubt) == ("second", None)
+    assert verdict.reason == f"defects cover {round(verdict.defect_pct, 1):g}%; first allows 5%"
+
+
+def test_a_recipe_that_names_no_model_grades_by_its_limits_and_still_rejects_rot(tmp_path):
+    (tmp_path / "pear.yaml").write_text(
+        "name: pear\ngrades: {a: {max_defect_pct: 1}, b: , waste: }"
+    )
+    grader = Grader.load(tmp_path / "pear.yaml")
+    fruit = marked(0), marked(4), marked(15, "rot")
+    assert [grader.grade(photo(one), "BGR8").grade for one in fruit] == ["a", "b", "waste"]
+
+
+@pytest.mark.parametrize("mm_per_px", [0.03, 3])
+def test_an_impossible_size_is_rechecked(mm_per_px):
+    verdict = Grader.load("apple", mm_per_px).grade(photo(Fruit()), "BGR8")
+    assert verdict.doubt == "impossible_size"
+    assert verdict.reason.endswith("mm across, outside 30 to 140 mm")
+
+
+def test_shares_are_means_and_areas_add_up_over_the_views(grader):
     clean, spotted = marked(0), marked(8)
     both, one = judged(grader, clean, spotted), judged(grader, spotted)
     assert both == judged(grader, spotted, clean)
-    assert (both.grade, both.defect_pct) == ("second", pytest.approx(one.defect_pct / 2))
+    assert (both.grade, both.defect_pct) == ("first", pytest.approx(one.defect_pct / 2))
     assert judged(grader, spotted, spotted).defect_mm2 == pytest.approx(2 * one.defect_mm2)
     assert judged(grader, *[spotted] * 6).defect_mm2 == pytest.approx(2 * one.defect_mm2)
 
@@ -98,13 +144,16 @@ def test_low_confidence_changes_only_the_doubt_and_the_reason(grader):
     assert replace(unsure, doubt=None, reason=sure.reason) == sure
 
 
-def test_an_object_that_is_no_apple_is_unfamiliar(grader):
-    leaf, glove = Fruit(90, (60, 130, 40), aspect=0.35), Fruit(80, (170, 70, 190))
-    assert judged(grader, leaf).doubt == "unfamiliar"
-    anything_is_skin = Grader(
-        load_recipe("apple").model_copy(update={"segmentation": Segmentation()})
-    )
-    assert anything_is_skin.grade(photo(glove), "BGR8").doubt == "unfamiliar"
+@pytest.mark.parametrize(
+    "thing",
+    [
+        Fruit(90, (60, 130, 40), aspect=0.35),
+        Fruit(80, (170, 70, 190)),
+        Fruit(skin=(235, 125, 20), species="orange"),
+    ],
+)
+def test_an_object_that_is_no_apple_is_rechecked(grader, thing):
+    assert judged(grader, thing).doubt in ("unfamiliar", "not_this_fruit")
 
 
 def test_a_fruit_that_no_grade_allows_is_rechecked(grader):
@@ -119,7 +168,7 @@ def test_a_view_measured_by_another_recipe_is_not_graded(grader):
 @pytest.mark.parametrize(
     ("fruit", "grade", "says"),
     [
-        (Fruit(70), "extra", "the forest finds it extra"),
+        (Fruit(70), "extra", "extra allows 20 mm²; it looks saleable"),
         (Fruit(70, spots=(Spot(0, 0, 9),)), "class-1", "extra allows 20 mm²"),
         (Fruit(70, spots=(Spot(0, 0, 13),)), "class-2", "class-1 allows 100 mm²"),
         (Fruit(59), "extra", "extra"),  # under 60 mm, but over 90 g
@@ -132,10 +181,11 @@ def test_the_unece_recipe_works_in_square_millimetres_and_grams(fruit, grade, sa
     assert says in verdict.reason
 
 
-def test_without_a_scale_millimetre_fields_are_empty_and_the_reason_says_so():
-    verdict = Grader.load("apple-unece").grade(photo(Fruit(55)), "BGR8")
+def test_without_a_scale_millimetre_fields_are_empty_and_limits_on_them_are_refused():
+    verdict = Grader.load("apple").grade(photo(Fruit(55)), "BGR8")
     assert verdict.diameter_mm is verdict.defect_mm2 is verdict.weight_g is None
-    assert "limits in mm and g not applied" in verdict.reason
+    with pytest.raises(InputError, match="has limits in mm or g, so it needs a scale"):
+        Grader.load("apple-unece")
 
 
 @pytest.mark.parametrize("mm_per_px", [0, -1, float("nan"), 58])

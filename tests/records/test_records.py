@@ -92,7 +92,7 @@ def test_a_preview_is_what_regrading_each_fruit_would_give(records, tmp_path):
     program, graded = Program(Judge(recipe), outlets), [r for r in records if r.verdict.grade]
     verdicts = [program.judge.judge([s.views[0] for s in r.sightings]) for r in graded]
     with stored(tmp_path, records) as db:
-        effect = preview(db, 0, recipe, outlets)
+        effect = preview(db, 0, recipe, outlets, gate=True)
     assert {g: would for g, (_, would) in effect.grades.items() if would} == Counter(
         v.grade for v in verdicts
     )

@@ -27,9 +27,7 @@ def line_of(count, folder, cameras=2):
 def dozen(tmp_path):
     config = line_of(12, tmp_path)
     setup = load_setup(config)
-    return setup, prepare_stock(config, tmp_path).graded(
-        setup.program, setup.measurers(setup.program)
-    )
+    return setup, prepare_stock(config, tmp_path).graded(setup.program, setup.measurers)
 
 
 def test_two_hundred_fruit_fed_are_all_different_and_take_little_disk(tmp_path):
@@ -59,7 +57,7 @@ def test_a_pasted_frame_is_the_whole_render_whatever_came_before(tmp_path):
 
 def test_each_station_measures_the_fruit_at_its_true_size(dozen):
     setup, stock = dozen
-    for *views, bare in stock.views(setup.measurers(setup.program)):
+    for *views, bare in stock.views(setup.measurers):
         widest_mm = [view.value("widest_mm") for view in views]
         assert widest_mm == pytest.approx(stock.diameters_mm, abs=1.2)
         assert bare.seen == Seen.EMPTY
@@ -67,7 +65,7 @@ def test_each_station_measures_the_fruit_at_its_true_size(dozen):
 
 def test_a_regrade_measures_again_only_if_the_measuring_has_changed(dozen):
     setup, stock = dozen
-    measurers = setup.measurers(setup.program)
+    measurers = setup.measurers
     with mock.patch.object(Measurer, "inspect", side_effect=AssertionError):
         assert stock.graded(setup.program, measurers).outlets == stock.outlets
     others = [replace(one, scaled=not one.scaled) for one in measurers]

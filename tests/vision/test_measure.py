@@ -114,14 +114,17 @@ def test_a_neighbour_at_the_frames_edge_is_left_out(grader):
 
 def test_an_unscaled_models_features_do_not_tell_how_near_the_camera_was():
     grader, fruit = Grader.load("lemon"), marked(4, aspect=0.8)
-    near, far = (inspect(grader, fruit, scene=Scene(w, w, 110 / w)).view for w in (1400, 700))
+    measurer = replace(grader.measurer, textured=True)
+    frames = (Frame.of(photo(fruit, scene=Scene(w, w, 110 / w)), "BGR8") for w in (1400, 700))
+    near, far = (measurer.inspect(frame).view for frame in frames)
     for name in ("roundness", "defect_pct", "hue_mean_deg", "glcm_contrast_d4"):
         assert near.value(name) == pytest.approx(far.value(name), rel=0.04)
     assert all(near.value(f.name) is None for f in catalogue.FEATURES if f.needs_scale)
 
 
 def test_every_feature_is_measured_and_named_once(grader):
-    vector = inspect(grader, marked(3)).view.features
+    measurer = replace(grader.measurer, textured=True)
+    vector = measurer.inspect(Frame.of(photo(marked(3)), "BGR8")).view.features
     assert len(vector) == len(catalogue.FEATURES) == len(catalogue.INDEX)
     assert np.isfinite(vector).all()
 

@@ -1,5 +1,7 @@
 """The tuned loops, held against scikit-image, OpenCV and the float formulas."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -19,14 +21,14 @@ from station.vision.pixels.hsi import to_hsi
 from station.vision.pixels.masks import erode_dilate, fill_polygon
 from station.vision.pixels.median import median_filtered
 from station.vision.pixels.sampling import Grid, sample
-from tests.support import inspect
+from tests.support import inspect, photo
 
 BICOLOUR = Fruit(blush=(150, 34, 30), aspect=0.85, angle=0.6, spots=(Spot(5, 5, 12, "rot"),))
 
 
 @pytest.fixture(scope="module")
 def seen(grader):
-    return inspect(grader, BICOLOUR)
+    return replace(grader.measurer, textured=True).inspect(Frame.of(photo(BICOLOUR), "BGR8"))
 
 
 def textbook_hsi(rgb):
@@ -105,7 +107,7 @@ def test_fine_mottle_is_the_float_band_pass(seen):
         return plane.reshape(len(plane) // 2, 2, -1, 2).mean(axis=(1, 3))
 
     share = (halved(seen.crop.skin) == 1).astype(float)
-    level, taps = halved(seen.defects.shading.redness) * share, np.array([1, 4, 6, 4, 1]) / 16
+    level, taps = halved(seen.skin.shading.redness) * share, np.array([1, 4, 6, 4, 1]) / 16
     blurred, weight = (
         ndimage.convolve(p, np.outer(taps, taps), mode="constant") for p in (level, share)
     )

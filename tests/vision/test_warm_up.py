@@ -46,7 +46,7 @@ def test_the_sample_frame_shows_one_fruit_with_one_spot(grader, pixel_format):
     frame = Frame.of(sample_frame(480, 360, pixel_format), pixel_format)
     inspection = grader.measurer.inspect(frame)
     assert inspection.view.value("widest_mm") == pytest.approx(72, abs=1.5)
-    assert len(inspection.defects.patches) == 1
+    assert len(inspection.skin.defects.found) == 1
 
 
 def test_nothing_is_compiled_or_loaded_once_the_line_is_ready():

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from station.errors import InputError
 
-VERSION = 1
+VERSION = 2
 
 PERCENTILES = (2, 10, 25, 50, 75, 90, 98)
 # Fruit lie between red and green, so the bins are narrow there.
@@ -19,6 +19,7 @@ HUE_EDGES_DEG = (-30, -10, 0, 7, 14, 21, 28, 35, 42, 47, 52, 57, 62, 70, 80, 95,
 LEVEL_BINS = 16
 GLCM_DISTANCES = (1, 4)
 LBP_RADII = (1, 3)
+LOOK = 47
 MOTTLE_SCALES = ("fine", "medium", "coarse")
 MOTTLE_PERCENTILES = (1, 5, 25, 75, 95, 99)
 
@@ -106,6 +107,15 @@ def _defects() -> Iterator[_Row]:
     yield "defect_mm2", "mm²", "area of the defects"
     yield "defect_largest_mm2", "mm²", "area of the largest defect"
     yield "defect_length_mm", "mm", "length of the longest defect"
+    yield "decay_pct", "%", "skin covered by rot, mould or shrivel"
+    yield "damage_pct", "%", "skin covered by bruises, cuts, punctures or splits"
+    yield "blemish_pct", "%", "skin covered by scab, russet or scars"
+
+
+def _look() -> Iterator[_Row]:
+    yield "spoilage", "", "how spoilt the whole fruit looks to the skin network, in log-odds"
+    for k in range(1, LOOK + 1):
+        yield f"look_{k}", "", f"trait {k} of the whole fruit's look"
 
 
 _GROUPS = {
@@ -115,14 +125,21 @@ _GROUPS = {
     "texture": _texture,
     "mottle": _mottle,
     "defects": _defects,
+    "look": _look,
 }
 GROUPS = tuple(_GROUPS)
+TEXTURED = "texture", "mottle"
+"""These groups are measured only for a model that uses them."""
 FEATURES = tuple(
     Feature(name, group, unit, meaning)
     for group, rows in _GROUPS.items()
     for name, unit, meaning in rows()
 )
 INDEX = {feature.name: i for i, feature in enumerate(FEATURES)}
+
+
+def needs_texture(names: Iterable[str]) -> bool:
+    return any(FEATURES[INDEX[name]].group in TEXTURED for name in names)
 
 
 def select(wanted: Iterable[str] | None, scaled: bool) -> list[Feature]:

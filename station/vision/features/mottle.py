@@ -10,6 +10,8 @@ from station.vision.skin.shading import Shading
 
 _SHARES = np.array(MOTTLE_PERCENTILES) / 100
 _CHANNELS = 4  # darkness, redness, saturation and dullness
+_LEAST_SKIN = 0.6  # of a pixel of the pyramid, for it to count
+_DARK_IN_DULLNESS = 0.5  # at this weight, the darkness and vividness of shade cancel
 _BINS = 512
 _BINS_PER_UNIT = 512.0
 
@@ -98,7 +100,7 @@ def _compare(
     level: Floats, blurred: Floats, border: int, counts: Array
 ) -> tuple[float, float, float]:
     """Count each channel's departures from its blur, and say how the departures correlate."""
-    n, unit, least = level.shape[1], np.float32(_BINS_PER_UNIT), np.float32(0.6)
+    n, unit, least = level.shape[1], np.float32(_BINS_PER_UNIT), np.float32(_LEAST_SKIN)
     share, share_around = level[3], blurred[3, border:]
     departures = np.empty((3, n), np.float32)
     for plane in range(3):
@@ -117,7 +119,7 @@ def _compare(
     for i in range(n):
         dark[i], red[i], vivid[i] = _bin(darker[i]), _bin(redder[i]), _bin(more_vivid[i])
         # Shade is dark and vivid, and glare light and pale. Decay is dark and pale.
-        dull[i] = _bin(np.float32(0.5) * darker[i] - more_vivid[i])
+        dull[i] = _bin(np.float32(_DARK_IN_DULLNESS) * darker[i] - more_vivid[i])
     for i in range(n):
         if share[i] > least:
             for channel in range(_CHANNELS):

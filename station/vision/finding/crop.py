@@ -12,7 +12,7 @@ from station.vision.pixels.frame import Frame
 from station.vision.pixels.hsi import to_hsi
 from station.vision.pixels.masks import erode_dilate, fill_polygon
 from station.vision.pixels.median import median_filtered
-from station.vision.pixels.sampling import Grid, on_grid, sample
+from station.vision.pixels.sampling import CENTRE, Grid, on_grid, sample
 
 MARGIN = 4  # pixels around the outline, so that no loop over the skin needs a bounds check
 _RIM = 2  # pixels inside the outline that may be mixed with belt
@@ -77,12 +77,12 @@ def _facing(fruit: Bytes) -> Floats:
         row, left, right = fruit[y], np.int32(width), np.int32(0)
         for x in range(width):
             inside = row[x] != 0
-            tops[x] = min(tops[x], np.float32(y - 0.5) if inside else np.float32(height))
-            bottoms[x] = np.float32(y + 0.5) if inside else bottoms[x]
+            tops[x] = min(tops[x], np.float32(y - CENTRE) if inside else np.float32(height))
+            bottoms[x] = np.float32(y + CENTRE) if inside else bottoms[x]
         for x in range(width):
             left = min(left, np.int32(x) if row[x] else np.int32(width))
             right = max(right, np.int32(x) if row[x] else np.int32(0))
-        lefts[y], rights[y] = left - 0.5, right + 0.5
+        lefts[y], rights[y] = left - CENTRE, right + CENTRE
     per_row = np.float32(4 / max((rights - lefts).max(), 1) ** 2)
     per_column = np.float32(4 / max((bottoms - tops).max(), 1) ** 2)
     facing, xs = np.empty((height, width), np.float32), np.arange(width).astype(np.float32)

@@ -1,6 +1,9 @@
-"""Find the fruit on a small overview of the frame, without its stem or its shadow."""
+"""Find the fruit on a small overview of the frame, without its stem or its shadow.
 
-import math
+On a plain belt, Otsu's threshold does it. Wherever that leaves any doubt, the finder is asked.
+"""
+
+from collections.abc import Callable
 from typing import NamedTuple
 
 import cv2
@@ -9,15 +12,25 @@ import numpy as np
 from station.vision.compiled import Array, Bytes, Floats
 from station.vision.features.shape import irregularity
 from station.vision.finding.belt import Contrast, contrast_with_belt
+from station.vision.finding.blobs import blobs_of, central, is_sliver, without_stem
+from station.vision.finding.crowding import has_rival, is_touching
 from station.vision.optics import Optics
 from station.vision.pixels.frame import Frame
-from station.vision.pixels.masks import erode_dilate
-from station.vision.pixels.sampling import Grid, sample
+from station.vision.pixels.sampling import Box, Grid, sample
 
 OVERVIEW_PIXELS = 12_000
-_STEM_RADIUS = 0.2  # of the fruit's radius: anything thinner is a stem, crown or leaf stalk
-_SLIVER = 0.1  # of the frame: a cut fruit that shows more than this is always graded
-_NEARLY_ELLIPTICAL = 0.0012
+# On a dark belt, most of COFILAB's apples are within these. A bite of black rot at the rim is not.
+_NEARLY_ELLIPTICAL, _NEARLY_CONVEX = 0.003, 0.965
+# A lighter belt takes the fruit's colour in its shadow or its reflection, so it is held to less.
+_DARK_BELT, _ELLIPTICAL = 40, 0.0006
+_NO_SHADOW = 0.7  # of the belt's level: with nothing darker, no black fruit is in view
+_DARK_NOISE = 6  # grey levels
+_LONG = 1.5  # times its width: a bite out of a rounder fruit is a slip, but a banana's curve is not
+_SMALL = 0.08  # of the overview: the finder takes a second, closer look at a fruit this small
+_CLOSER_REACH = 1.9  # of the fruit's radius
+
+Finder = Callable[[Bytes], Floats]
+"""From an overview to the log-odds that each of its pixels is fruit."""
 
 
 class Located(NamedTuple):
@@ -25,179 +38,95 @@ class Located(NamedTuple):
     """(n, 2) frame coordinates, right to about one `step_px`."""
     step_px: float
     touching: bool
+    rivalled: bool
+    """Whether another whole fruit may be the one that the camera was aimed at."""
 
 
 class Overview(NamedTuple):
     fruit: Located | None
-    """The one nearest the middle of the frame, or None on an empty belt."""
+    """The one nearest the middle of the view, or None on an empty carrier."""
     blobs: list[Array]
-    """Everything that is not belt, that fruit included, as contours on `grid`."""
+    """Everything that is not carrier, that fruit included, as contours on `grid`."""
     grid: Grid
-    belt_level: float
+    planes: Bytes
+    contrast: Contrast
+    odds: Floats | None = None
+    """The finder's, if it drew the blobs."""
 
 
-def locate(frame: Frame, min_frame_pct: float, optics: Optics | None = None) -> Overview:
-    step = max(math.sqrt(frame.width_px * frame.height_px / OVERVIEW_PIXELS), 1.0)
-    width, height = (max(int(side / step), 1) for side in (frame.width_px, frame.height_px))
-    left, top = (frame.width_px - width * step) / 2, (frame.height_px - height * step) / 2
-    grid = Grid(left, top, step, width, height)
-    overview = sample(frame, grid, max_rows=1)
-    if optics:
-        optics.even_out(overview, grid, frame)
-    contrast = contrast_with_belt(overview)
-    least_area = min_frame_pct / 100 * width * height
-
-    blobs = _blobs(contrast.certain, least_area)
-    return Overview(
-        _main_fruit(blobs, contrast, grid, least_area), blobs, grid, contrast.belt_level
-    )
-
-
-def _main_fruit(
-    blobs: list[Array], contrast: Contrast, grid: Grid, least_area: float
-) -> Located | None:
-    body = _without_stem(_central(blobs, grid), grid) if blobs else None
-    if body is None or cv2.contourArea(body) < least_area or _is_sliver(body, grid):
-        body = _colourless_fruit(contrast, grid, least_area)
-        return None if body is None else Located(grid.to_frame(body[:, 0]), grid.step_px, False)
-
-    outline = _whole_fruit(body, blobs, contrast, grid)
-    touching = _has_two_lobes(body, outline, grid) or _has_close_neighbour(outline, blobs)
-    return Located(grid.to_frame(outline[:, 0]), grid.step_px, touching)
-
-
-def _blobs(mask: Bytes, least_area: float, corner: tuple[int, int] = (0, 0)) -> list[Array]:
-    contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=corner)
-    return [contour for contour in contours if cv2.contourArea(contour) >= least_area]
-
-
-def _central(blobs: list[Array], grid: Grid) -> Array:
-    """Of the blobs big enough to be the fruit, the one that the camera was aimed at."""
-    if len(blobs) == 1:
-        return blobs[0]
-    largest = max(map(cv2.contourArea, blobs))
-    middle = grid.width / 2, grid.height / 2
-    return max(
-        (blob for blob in blobs if cv2.contourArea(blob) > 0.15 * largest),
-        key=lambda blob: cv2.pointPolygonTest(blob, middle, measureDist=True),
-    )
-
-
-def _is_sliver(body: Array, grid: Grid) -> bool:
-    """Whether this is only the tip of a neighbour, coming into view at the frame's edge."""
-    area = cv2.contourArea(body)
-    if not _at_edge(body, grid) or area > _SLIVER * grid.width * grid.height:
-        return False
-    _, radius = cv2.minEnclosingCircle(body)
-    return area < 0.6 * math.pi * radius**2 or area < _SLIVER / 8 * grid.width * grid.height
-
-
-def _at_edge(contour: Array, grid: Grid) -> bool:
-    x, y, width, height = cv2.boundingRect(contour)
-    return x == 0 or y == 0 or x + width == grid.width or y + height == grid.height
-
-
-def _without_stem(blob: Array, grid: Grid) -> Array | None:
-    radius = max(round(_STEM_RADIUS * math.sqrt(cv2.contourArea(blob) / math.pi)), 1)
-    x, y, width, height = cv2.boundingRect(blob)
-    left, top = max(x - 1, 0), max(y - 1, 0)
-    right, bottom = min(x + width + 1, grid.width), min(y + height + 1, grid.height)
-    box = np.zeros((bottom - top, right - left), np.uint8)
-    cv2.fillPoly(box, [blob], (1,), offset=(-left, -top))
-    bodies = _blobs(erode_dilate(box, radius, radius), 1, (left, top))
-    return max(bodies, key=cv2.contourArea, default=None)
-
-
-def _whole_fruit(body: Array, blobs: list[Array], contrast: Contrast, grid: Grid) -> Array:
-    """Add the skin that has lost its colour.
-
-    Mould and shadow are both grey. What tells them apart is that mould makes the outline more
-    like an ellipse, and a shadow makes it less so.
-    """
+def by_contrast(
+    frame: Frame, box: Box, min_frame_pct: float, optics: Optics | None
+) -> tuple[Overview, bool]:
+    """What differs from the belt within `box`, and whether that is beyond doubt."""
+    grid = Grid.over(box, OVERVIEW_PIXELS)
+    planes = _sampled(frame, grid, optics)
+    contrast, least_area = contrast_with_belt(planes), _least_area(grid, min_frame_pct)
+    blobs = blobs_of(contrast.differing, least_area)
+    plain = contrast.plain
+    if (body := _body(blobs, grid, least_area)) is None:
+        bare = (
+            plain
+            and not blobs
+            and contrast.darkest > _NO_SHADOW * contrast.belt_level - _DARK_NOISE
+        )
+        return Overview(None, blobs, grid, planes, contrast), bare
     hull = cv2.convexHull(body)
-    misfit = irregularity(hull)
-    area, hull_area = cv2.contourArea(body), cv2.contourArea(hull)
-    if misfit < _NEARLY_ELLIPTICAL and area > 0.95 * hull_area:
-        return hull
-    (x, y), radius = cv2.minEnclosingCircle(hull)
-    near = [blob for blob in blobs if cv2.pointPolygonTest(blob, (x, y), True) > -radius]
-    candidates, rims = [hull], [np.concatenate(near or [body])]
-    inside = body[0, 0].tolist()
-    widened = None
-    for mask in contrast.doubtful():
-        for blob in _blobs(mask, area):
-            if cv2.pointPolygonTest(blob, inside, False) < 0 or _lines_the_frame(blob, grid):
-                continue
-            rims.append(blob)
-            widened = _without_stem(blob, grid)
-            if widened is not None:
-                candidates.append(cv2.convexHull(np.concatenate([widened, body])))
-    # A thin rim of colour around mould would go as a stem, but it encloses far more than one.
-    enclosed = map(cv2.convexHull, rims)
-    candidates += [rim for rim in enclosed if cv2.contourArea(rim) > 1.25 * hull_area]
-    best: Array = min(candidates, key=irregularity)
-    if irregularity(best) < min(0.8 * misfit, 0.015):
-        # Mould and shadow may come together. Where most of a round rim is known, it parts them.
-        if 0.85 * math.pi * radius**2 < hull_area < 0.9 * cv2.contourArea(best):
-            offsets = best - np.array([x, y])
-            beyond = np.maximum(np.linalg.norm(offsets, axis=2, keepdims=True) / radius, 1)
-            best = cv2.convexHull(np.round(offsets / beyond + (x, y)).astype(np.int32))
-        return best
-    if widened is not None and cv2.contourArea(widened) > 2 * area:  # too much for a shadow
-        body, hull = widened, cv2.convexHull(widened)
-    # A bite out of a round fruit is mould at its rim; a banana's curve is not.
-    _, (side, other_side), _ = cv2.minAreaRect(hull)
-    return hull if max(side, other_side) < 1.5 * min(side, other_side) else body
+    convex = cv2.contourArea(body) > _NEARLY_CONVEX * cv2.contourArea(hull)
+    fruit = _located(body, hull, blobs, grid)
+    most = _NEARLY_ELLIPTICAL if contrast.belt_level < _DARK_BELT else _ELLIPTICAL
+    sure = plain and convex and irregularity(hull) < most
+    return Overview(fruit, blobs, grid, planes, contrast), sure
 
 
-def _lines_the_frame(blob: Array, grid: Grid) -> bool:
-    _, _, width, height = cv2.boundingRect(blob)
-    return width == grid.width and height == grid.height
+def by_finder(
+    frame: Frame, overview: Overview, min_frame_pct: float, optics: Optics | None, finder: Finder
+) -> Overview:
+    grid, odds = overview.grid, finder(overview.planes)
+    least_area = _least_area(grid, min_frame_pct)
+    blobs = blobs_of((odds > 0).view(np.uint8), least_area)
+    if (body := _body(blobs, grid, least_area)) is None:
+        return overview._replace(fruit=None, blobs=blobs, odds=odds)
+    fruit = _located(body, cv2.convexHull(body), blobs, grid)
+    if cv2.contourArea(body) < _SMALL * grid.width * grid.height and not fruit.touching:
+        fruit = _looked_at_closer(frame, fruit, grid, optics, finder)
+    return overview._replace(fruit=fruit, blobs=blobs, odds=odds)
 
 
-def _fills_frame(blob: Array, grid: Grid) -> bool:
-    return cv2.contourArea(blob) > 0.6 * grid.width * grid.height
+def _looked_at_closer(
+    frame: Frame, fruit: Located, wide: Grid, optics: Optics | None, finder: Finder
+) -> Located:
+    (x, y), radius = cv2.minEnclosingCircle(fruit.outline)
+    reach, (left, top, right, bottom) = _CLOSER_REACH * radius, wide.box_px
+    box = max(x - reach, left), max(y - reach, top), min(x + reach, right), min(y + reach, bottom)
+    grid = Grid.over(box, OVERVIEW_PIXELS * 3 // 4)
+    mask = (finder(_sampled(frame, grid, optics)) > 0).view(np.uint8)
+    least_area = cv2.contourArea(fruit.outline) / grid.step_px**2 / 2
+    blobs = blobs_of(mask, least_area)
+    if (body := _body(blobs, grid, least_area)) is None:
+        return fruit
+    return _located(body, cv2.convexHull(body), blobs, grid)._replace(rivalled=fruit.rivalled)
 
 
-def _colourless_fruit(contrast: Contrast, grid: Grid, least_area: float) -> Array | None:
-    """A fruit that is black or mouldy all over: darker than any shadow, or sharp and round."""
-    middle = grid.width / 2, grid.height / 2
-    for blob in _blobs(contrast.edged(0.1), 5 * least_area):
-        body = None if _at_edge(blob, grid) else _without_stem(blob, grid)
-        if body is not None and irregularity(body) < 0.02:
-            return body
-    for blob in _blobs(contrast.black(), 5 * least_area):
-        if not _at_edge(blob, grid) or cv2.pointPolygonTest(blob, middle, True) > -grid.width / 8:
-            return _without_stem(blob, grid)
-    return None
+def _sampled(frame: Frame, grid: Grid, optics: Optics | None) -> Bytes:
+    planes = sample(frame, grid, max_rows=1)
+    if optics:
+        optics.even_out(planes, grid, frame)
+    return planes
 
 
-def _has_two_lobes(body: Array, outline: Array, grid: Grid) -> bool:
-    """Whether two discs fit in the blob with a waist between them."""
-    if irregularity(body) < 0.01 or irregularity(outline) < 0.006 or _fills_frame(body, grid):
-        return False
-    padded = np.zeros((grid.height + 2, grid.width + 2), np.uint8)
-    cv2.fillPoly(padded, [body], (1,), offset=(1, 1))
-    depth = cv2.distanceTransform(padded, cv2.DIST_L2, cv2.DIST_MASK_5)
-    _, radius, _, centre = cv2.minMaxLoc(depth)
-    rest = cv2.circle(depth.copy(), centre, round(1.1 * radius), (0,), cv2.FILLED)
-    _, other_radius, _, other_centre = cv2.minMaxLoc(rest)
-    xs, ys = np.linspace(centre, other_centre, 32).round().astype(int).T
-    in_discs = math.pi * (radius**2 + other_radius**2) / cv2.contourArea(body)
-    waist = float(depth[ys, xs].min())
-    return other_radius > 0.4 * radius and waist < 0.85 * other_radius and in_discs > 0.45
+def _least_area(grid: Grid, min_frame_pct: float) -> float:
+    return min_frame_pct / 100 * grid.width * grid.height
 
 
-def _has_close_neighbour(outline: Array, blobs: list[Array]) -> bool:
-    """Whether another fruit lies so near that one paddle stroke would take both."""
-    if len(blobs) == 1:
-        return False
-    area = cv2.contourArea(outline)
-    reach = 0.3 * math.sqrt(area / math.pi)
-    for blob in blobs:
-        centre, _ = cv2.minEnclosingCircle(blob)
-        if cv2.contourArea(blob) > 0.3 * area and cv2.pointPolygonTest(outline, centre, False) < 0:
-            points = blob[:, 0].astype(float).tolist()
-            if max(cv2.pointPolygonTest(outline, point, True) for point in points) > -reach:
-                return True
-    return False
+def _body(blobs: list[Array], grid: Grid, least_area: float) -> Array | None:
+    body = without_stem(central(blobs, grid), grid) if blobs else None
+    if body is None or cv2.contourArea(body) < least_area or is_sliver(body, grid):
+        return None
+    return body
+
+
+def _located(body: Array, hull: Array, blobs: list[Array], grid: Grid) -> Located:
+    _, sides, _ = cv2.minAreaRect(hull)
+    outline = hull if max(sides) < _LONG * min(sides) else body
+    company = is_touching(body, outline, blobs, grid), has_rival(outline, blobs, grid)
+    return Located(grid.to_frame(outline[:, 0]), grid.step_px, *company)

@@ -5,7 +5,7 @@ import numpy as np
 from station.vision.compiled import Array, Floats, kernel, prefetch
 from station.vision.finding.locate import Located
 from station.vision.pixels.frame import Cell, Frame
-from station.vision.pixels.sampling import mapped
+from station.vision.pixels.sampling import Box, mapped
 
 POINTS = 96
 _PROBES = 32  # along each normal
@@ -13,12 +13,50 @@ _PROBES = 32  # along each normal
 # Savitzky and Golay, takes noise out without shrinking a curve.
 _SMOOTHING = np.array([-21, 14, 39, 54, 59, 54, 39, 14, -21]) / 231
 _INWARD, _OUTWARD = 1.4, 2.2  # the search, in overview pixels from the rough outline
+_AT_BORDER = 1.05  # overview pixels
+_LEAST_STEP = 0.3  # of the brighter side: a smaller change across the outline is no edge
+_SPIKE = 0.5  # overview pixels by which a point may differ from its neighbours
+_FOCUS_REACH = 0.06  # of the fruit's width, each side of its edge
+_FOCUS_POINTS = 16
+_FOCUS_SPAN = 3  # probes, over which a slope is taken so that noise does not pass for sharpness
 
 
-def refine(frame: Frame, located: Located) -> tuple[Floats, float]:
-    """(POINTS, 2) sub-pixel frame coordinates, and the share that the frame's edge cuts off."""
-    points, beyond = _snap(frame, located.outline, located.step_px / frame.shrunk)
-    return points, beyond / POINTS if beyond > 1 else 0.0
+def refine(frame: Frame, located: Located, within: Box) -> tuple[Floats, float]:
+    """(POINTS, 2) sub-pixel frame coordinates, and the share that the view's edge cuts off."""
+    points, beyond = _snap(frame, located.outline, located.step_px / frame.shrunk, within)
+    return points, beyond / POINTS
+
+
+@kernel
+def edge_width_px(frame: Frame, outline: Floats, width_px: float) -> float:
+    """Over how many pixels the fruit gives way to the belt, where that is sharpest.
+
+    It is the lower quartile around the outline, so a shaded side or a soft shadow does not count.
+    """
+    rough, normals = _smoothed_with_normals(mapped(outline, 1 / frame.shrunk, 0.0, 0.0))
+    reach = _FOCUS_REACH * width_px / frame.shrunk
+    spacing = 2 * reach / _PROBES
+    every = POINTS // _FOCUS_POINTS
+    origins, steps = (rough - reach * normals)[::every].copy(), (spacing * normals)[::every].copy()
+    places = _probes(frame.samples, frame.cell, origins, steps)
+    profile, widths = np.empty((3, _PROBES), np.float32), np.empty(_FOCUS_POINTS)
+    for i in range(_FOCUS_POINTS):
+        _fetch(frame.samples, frame.cell, places[(i + 1) % _FOCUS_POINTS])
+        _read(frame.samples, frame.cell, places[i], profile)
+        whole = steepest = 0.0
+        for k in range(_FOCUS_SPAN, _PROBES):
+            whole = max(whole, _change(profile, 0, k))
+            steepest = max(steepest, _change(profile, k - _FOCUS_SPAN, k))
+        widths[i] = _FOCUS_SPAN * spacing * whole / steepest if steepest else 2 * reach
+    return float(np.sort(widths)[_FOCUS_POINTS // 4] * frame.shrunk)
+
+
+@kernel
+def _change(profile: Floats, start: int, end: int) -> float:
+    total = 0.0
+    for c in range(3):
+        total += abs(profile[c, end] - profile[c, start])
+    return total
 
 
 @kernel
@@ -43,11 +81,11 @@ def _spaced_evenly(polygon: Floats) -> Floats:
 
 @kernel
 def _probes(samples: Array, cell: Cell, origins: Array, steps: Array) -> Array:
-    """(POINTS, 2, _PROBES): the column and row of the cell-sized block nearest each probe."""
+    """(points, 2, _PROBES): the column and row of the cell-sized block nearest each probe."""
     mosaic = cell.rows - 1
     limits = samples.shape[1] // cell.columns * cell.rows - cell.rows, len(samples) - cell.rows
-    places = np.empty((POINTS, 2, _PROBES), np.uint32)
-    for i in range(POINTS):
+    places = np.empty((len(origins), 2, _PROBES), np.uint32)
+    for i in range(len(origins)):
         for axis in range(2):
             origin, step = origins[i, axis] - mosaic / 2, steps[i, axis]
             out, limit = places[i, axis], float(limits[axis])
@@ -121,13 +159,14 @@ def _smoothed_with_normals(points: Floats) -> tuple[Array, Array]:
 
 
 @kernel
-def _snap(frame: Frame, outline: Floats, step_px: float) -> tuple[Floats, int]:
-    """Points moved along their normals to the edge, and the count of those that leave the frame.
+def _snap(frame: Frame, outline: Floats, step_px: float, box_px: Box) -> tuple[Floats, int]:
+    """Points moved along their normals to the edge, and the count of those that leave the box.
 
     The work is done in the samples' own pixels, which `step_px` is in.
     """
     samples, cell, full_scale = frame.samples, frame.cell, frame.full_scale
-    height, width = samples.shape[0], samples.shape[1] // cell.columns * cell.rows
+    left, top = box_px[0] / frame.shrunk, box_px[1] / frame.shrunk
+    right, bottom = box_px[2] / frame.shrunk, box_px[3] / frame.shrunk
     points = _spaced_evenly(mapped(outline, 1 / frame.shrunk, 0.0, 0.0))
     rough, normals = _smoothed_with_normals(points)
     start, spacing = -_INWARD * step_px, (_INWARD + _OUTWARD) * step_px / _PROBES
@@ -140,21 +179,23 @@ def _snap(frame: Frame, outline: Floats, step_px: float) -> tuple[Floats, int]:
         offsets[i] = start + _steepest(profile, full_scale / 8, work) * spacing
         # At the overview's border, fruit with no step down to the belt runs off the frame.
         x, y = rough[i, 0], rough[i, 1]
-        if min(x, y, width - x, height - y) < 1.05 * step_px and _is_level(profile):
+        if min(x - left, y - top, right - x, bottom - y) < _AT_BORDER * step_px and _is_level(
+            profile
+        ):
             offsets[i] = _OUTWARD * step_px
             beyond += 1
 
     for i in range(POINTS):
-        offset = _without_spike(offsets, i, 0.5 * step_px)
+        offset = _without_spike(offsets, i, _SPIKE * step_px)
         for axis in range(2):
             rough[i, axis] += offset * normals[i, axis]
     for i in range(POINTS):
-        for axis, limit in enumerate((width, height)):
+        for axis, (low, high) in enumerate(((left, right), (top, bottom))):
             smoothed = 0.0
             for k in range(len(_SMOOTHING)):
                 at = i + k - len(_SMOOTHING) // 2
                 smoothed += _SMOOTHING[k] * rough[at - POINTS * (at >= POINTS), axis]
-            points[i, axis] = min(max(smoothed, 0), limit) * frame.shrunk
+            points[i, axis] = min(max(smoothed, low), high) * frame.shrunk
     return points, beyond
 
 
@@ -165,7 +206,7 @@ def _is_level(profile: Array) -> bool:
         inner, outer = profile[c, 0] + profile[c, 1], profile[c, -1] + profile[c, -2]
         change += abs(inner - outer)
         level += max(inner, outer)
-    return change < 0.3 * level
+    return change < _LEAST_STEP * level
 
 
 @kernel

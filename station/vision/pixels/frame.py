@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from station.config.camera import Region
 from station.errors import InputError
 from station.vision.compiled import Array
 
@@ -61,6 +62,16 @@ class Frame(NamedTuple):
         samples = np.ascontiguousarray(pixels).reshape(height, -1).view()
         samples.flags.writeable = False  # one compiled kernel then serves every caller
         return cls(samples, cell, 2**bits - 1, width * shrunk, height * shrunk, shrunk)
+
+    def box_of(self, region: Region | None) -> tuple[float, float, float, float]:
+        """The left, top, right and bottom of a region of interest, or of the whole frame."""
+        left, top, width, height = region or (0, 0, self.width_px, self.height_px)
+        if left + width > self.width_px or top + height > self.height_px:
+            raise InputError(
+                f"The region of interest {[left, top, width, height]} runs off a frame of "
+                f"{self.width_px}x{self.height_px}. It is [left, top, width, height]."
+            )
+        return float(left), float(top), float(left + width), float(top + height)
 
 
 @functools.cache

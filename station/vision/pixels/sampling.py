@@ -1,5 +1,6 @@
 """Small colour pictures binned straight from a frame's cells, with no demosaicing."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,19 +9,38 @@ from station.vision.compiled import Array, Bytes, Floats, kernel, prefetch
 from station.vision.pixels.frame import Cell, Frame
 
 _ONE = 16  # a whole cell's weight: a block of 4x4 cells of 8 bits then sums within 16 bits
+CENTRE = 0.5  # of a pixel, from its top or left edge
 MAX_CELLS = 4
 _COARSE_PX = 6.8
 _SPARE = 32  # samples past a row's end that a window may read, with no weight
+_WORTH_A_CELL = 0.7  # a step with a fraction of a cell this large averages one more
+
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom, in frame coordinates."""
 
 
 class Grid(NamedTuple):
-    """Where a small picture lies in the frame. A frame pixel's centre is at +0.5."""
+    """Where a small picture lies in the frame. A frame pixel's centre is at +CENTRE."""
 
     left_px: float
     top_px: float
     step_px: float
     width: int
     height: int
+
+    @classmethod
+    def over(cls, box: Box, pixels: int) -> "Grid":
+        """About this many pixels, or the frame's own if it has fewer, in the middle of `box`."""
+        left, top, right, bottom = box
+        step = max(math.sqrt((right - left) * (bottom - top) / pixels), 1.0)
+        width, height = max(int((right - left) / step), 1), max(int((bottom - top) / step), 1)
+        x, y = (left + right - width * step) / 2, (top + bottom - height * step) / 2
+        return cls(x, y, step, width, height)
+
+    @property
+    def box_px(self) -> Box:
+        right = self.left_px + self.width * self.step_px
+        return self.left_px, self.top_px, right, self.top_px + self.height * self.step_px
 
     def to_frame(self, points: Array) -> Floats:
         """(n, 2) pixel indices of this picture, as frame coordinates."""
@@ -41,7 +61,7 @@ class Grid(NamedTuple):
 @kernel
 def on_grid(grid: Grid, points: Floats) -> Floats:
     scale = 1 / grid.step_px
-    return mapped(points, scale, -grid.left_px * scale - 0.5, -grid.top_px * scale - 0.5)
+    return mapped(points, scale, -grid.left_px * scale - CENTRE, -grid.top_px * scale - CENTRE)
 
 
 @kernel
@@ -122,11 +142,11 @@ def _bin(
     """
     _, height, width = planes.shape
     cells_down, cells_across = samples.shape[0] // cell.rows, samples.shape[1] // cell.columns
-    across = min(max(int(step + 0.3), 1), MAX_CELLS)
+    across = min(max(int(step + 1 - _WORTH_A_CELL), 1), MAX_CELLS)
     down = min(across, max_rows, 3 if coarse else MAX_CELLS)
     starts, slides = np.empty(width, np.uint32), np.empty(width, np.uint32)
     for x in range(width):
-        column, slides[x] = _window(left + (x + 0.5) * step, across, cells_across)
+        column, slides[x] = _window(left + (x + CENTRE) * step, across, cells_across)
         starts[x] = (column + (coarse and slides[x] >= _ONE // 2)) * cell.columns
     first = int(starts[0])
     last = min(int(starts[-1]) + (across + 1) * cell.columns, samples.shape[1])
@@ -139,8 +159,8 @@ def _bin(
     scale = np.float32(gain / (_ONE * across * down * (1 if coarse else _ONE)))
 
     for y in range(height):
-        start, slide = _window(top + (y + 0.5) * step, down, cells_down)
-        ahead, next_slide = _window(top + (y + 1.5) * step, down, cells_down)
+        start, slide = _window(top + (y + CENTRE) * step, down, cells_down)
+        ahead, next_slide = _window(top + (y + 1 + CENTRE) * step, down, cells_down)
         if coarse or step > 3 * down:  # the nearest whole cell is near enough
             start, slide = start + (slide >= _ONE // 2), 0
             ahead, next_slide = ahead + (next_slide >= _ONE // 2), 0

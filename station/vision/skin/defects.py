@@ -1,232 +1,140 @@
-"""Rot, bruises, mould, scab, russet and cuts; but not the stem, calyx, glare or shaded rim."""
+"""Each defect with its kind, edge and area. The network says what, and the crop says how large."""
 
-import functools
 import math
+from collections import defaultdict
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
-from station.config.recipe import Segmentation, SkinColour
+from station.config.recipe import SkinColour
 from station.vision.compiled import Array, Bytes, Floats, kernel
 from station.vision.finding.crop import Crop
-from station.vision.pixels.histograms import otsu, sampled_counts, sampled_percentiles
-from station.vision.pixels.hsi import DEGREES_PER_HUE
-from station.vision.pixels.masks import count_set, erode_dilate
-from station.vision.skin.patches import BROWN, DARK, PALE, Patch, find_patches, spot_area, with_area
-from station.vision.skin.poles import CORE_DARKNESS, Pole, find_pole, is_crisp_spot, level_hollow
-from station.vision.skin.shading import PIGMENTS, Pigment, Shading, correct_shading
+from station.vision.skin import spots
+from station.vision.skin.colours import foreign_skin
+from station.vision.skin.kinds import FIRST_DEFECT, Kind
+from station.vision.skin.patches import Patch, find_patches
+from station.vision.skin.poles import Pole
+from station.vision.skin.shading import Shading
+from station.vision.skin.spots import Spot
 
-_STEP = 4  # the whole skin's statistics come from one pixel in 16
-_VIVID = np.array([0.9])
-_REDNESS = np.array([0.1, 0.35, 0.99])
-_RIM_DOUBT = 0.45  # how much darker the very rim must be to count, since its shade is uncertain
-_BLUSH = 0.85  # redness above which skin is red, not brown
-_PLAIN_REDNESS = {
-    "red": (-math.inf, _BLUSH),
-    "green": (0.1, math.inf),
-    "none": (-math.inf, math.inf),
-}
-_STRIPES = 5  # this many brown marks on one view are the streaks of a light blush, not russet
-_EDGE = 0.13  # the least step, in darkness or relative colour, that makes an edge
+# These were set on the photographs that the network learned from.
+_LIKELY = 0.5  # the chance of a defect, at a patch's edge
+_HINTED = 0.2  # the same, over a crisp spot that is too small to fill a cell
+_EXCUSED = 0.4  # the chance that a crisp spot is the stem, the calyx or no part of the fruit
+_BESIDE_AN_END, _ROUND = 0.18, 0.65  # in the fruit's radii; and a stalk's fill is less
+_EDGE_PX = 2.0  # how far out the network's edge may be, and a crisp spot's still replace it
+# Any decay rejects a fruit, so a smaller or a less certain patch goes by its next likeliest kind.
+_LEAST_DECAY_SHARE, _LEAST_DECAY_CHANCE = 0.004, 0.45
+
+
+class Defect(NamedTuple):
+    kind: int
+    patch: Patch
 
 
 class Defects(NamedTuple):
     mask: Bytes
-    """1 on defects, in the crop's pixels."""
-    area: float
-    """Of `mask`, with small spots counted to a fraction of a pixel."""
-    patches: list[Patch]
-    shading: Shading
-    pole: Pole | None
+    """Each defect's kind, and 0 elsewhere, in the crop's pixels."""
+    found: list[Defect]
+    hidden_share: float
+    """How much of the outline holds something other than fruit."""
 
 
-class Tolerances(NamedTuple):
-    """A recipe's `Segmentation`, in the form that kernels take."""
+def find_defects(
+    crop: Crop,
+    shading: Shading,
+    chances: Floats,
+    pole: Pole | None,
+    sound_skin: tuple[SkinColour, ...],
+) -> Defects:
+    """`chances` is (kinds, cells, cells), spread evenly over the crop."""
+    defective, most, hidden_share = _summed(chances, crop.fruit)
+    unclaimed = spots.crisp_spots(crop, shading, chances)
+    mask, found = np.zeros_like(crop.fruit), []
 
-    least_saturation: Bytes
-    kept_colour: float
-    least_dark: float
-    russet: bool
-    pigment: Pigment
-    plain_redness: tuple[float, float]
-    """Skin outside this range has the recipe's blush."""
+    def add_spot(kind: int, spot: Spot) -> None:
+        _add_to_mask(spot.patch, spot.among.labels, int(kind), mask)
+        found.append(Defect(kind, spots.finely_sized(spot, crop)))
 
-    @classmethod
-    def of(cls, settings: Segmentation) -> "Tolerances":
-        return cls(
-            _least_sound_saturation(settings.sound_skin),
-            1 - settings.pale_contrast_pct / 100,
-            -math.log(1 - settings.dark_contrast_pct / 100),
-            settings.russet,
-            PIGMENTS[settings.blush],
-            _PLAIN_REDNESS[settings.blush],
-        )
-
-
-@kernel
-def find_defects(crop: Crop, tolerances: Tolerances) -> Defects:
-    sound = _of_sound_colour(crop, tolerances)
-    as_seen = correct_shading(crop, sound, tolerances.pigment)
-    core_labels, cores = find_patches(_darkest(as_seen, crop.skin), crop, as_seen)
-    pole = find_pole(cores, crop, as_seen)
-    levelled = as_seen if pole is None else level_hollow(pole, as_seen)
-    suspect = _suspects(crop, sound, as_seen, levelled, tolerances)
-    labels, patches = find_patches(suspect, crop, levelled)
-
-    flushes = 0
-    for patch in patches:
-        flushes += _is_flush(patch, crop)
-    mask, found = np.zeros_like(crop.skin), []
-    for patch in patches:
-        is_stripe = flushes >= _STRIPES and _is_flush(patch, crop)
-        if not is_stripe and _is_defect(patch, crop, pole, tolerances):
-            found.append(_painted(patch, labels, crop, mask))
-    # A spot inside a patch that was dismissed as shade, blush or hollow still counts.
-    for core in cores:
-        is_pole = pole is not None and (core.x, core.y) == (pole.x, pole.y)
-        if is_crisp_spot(core, 0.25) and not is_pole and not mask[round(core.y), round(core.x)]:
-            found.append(_painted(core, core_labels, crop, mask))
-    area = 0.0
-    for patch in found:
-        area += patch.area
-    if area > 0.03 * crop.area:
-        mask, area = _closed(mask, crop)
-    return Defects(mask, area, found, as_seen, pole)
+    if most > _LIKELY or sound_skin:
+        marked = _likely(np.asarray(cv2.resize(defective, crop.fruit.shape[::-1])), crop.fruit)
+        if sound_skin:
+            marked |= foreign_skin(crop, shading, sound_skin)
+        seen = find_patches(marked, crop, shading, chances)
+        inside: dict[int, list[Spot]] = defaultdict(list)
+        for spot in unclaimed:
+            inside[seen.labels.item(round(spot.patch.y), round(spot.patch.x))].append(spot)
+        for patch in seen.each:
+            said = seen.chances[patch.label].tolist()
+            if said[Kind.OTHER] + said[Kind.END] > _LIKELY:
+                continue  # only the colour test marked it
+            kind, within = _kind(said, patch.area / crop.area), inside.pop(patch.label, [])
+            if _trace(within, patch):
+                for spot in within:
+                    add_spot(kind, spot)
+            else:
+                _add_to_mask(patch, seen.labels, int(kind), mask)
+                found.append(Defect(kind, patch))
+        unclaimed = [spot for within in inside.values() for spot in within]
+    for spot in unclaimed:
+        said = spot.among.chances[spot.patch.label].tolist()
+        counts = spots.is_plainly_a_spot(spot.patch, crop) or sum(said[FIRST_DEFECT:]) > _HINTED
+        if counts and not _is_excused(spot.patch, said, pole, crop):
+            add_spot(_kind(said, 0), spot)
+    return Defects(mask, found, hidden_share)
 
 
-@functools.lru_cache(maxsize=16)
-def _least_sound_saturation(colours: tuple[SkinColour, ...]) -> Bytes:
-    """By hue, the least saturation of sound skin: 255 for a hue that it never has."""
-    table = np.full(256, 255 if colours else 0, np.uint8)
-    degrees = np.arange(256) * DEGREES_PER_HUE
-    for colour in colours:
-        start, end = colour.hue_deg
-        within = (degrees - start) % 360 <= (end - start if end >= start else end - start + 360)
-        table[within] = np.minimum(table[within], round(255 * colour.min_saturation))
-    return table
+def _is_excused(spot: Patch, chances: list[float], pole: Pole | None, crop: Crop) -> bool:
+    """Whether it is on a sticker, or is part of an end. A round spot beside an end is neither."""
+    beside = pole and math.hypot(spot.x - pole.x, spot.y - pole.y) > _BESIDE_AN_END * crop.radius
+    is_apart = beside and spot.fill > _ROUND
+    return chances[Kind.OTHER] + (0 if is_apart else chances[Kind.END]) > _EXCUSED
+
+
+def _trace(crisp: list[Spot], patch: Patch) -> bool:
+    """Whether these spots are the network's patch, with a truer edge."""
+    band = _EDGE_PX * 2 * math.sqrt(math.pi * patch.area)
+    return bool(crisp) and abs(sum(spot.patch.area for spot in crisp) - patch.area) < band
+
+
+def _kind(chances: list[float], share: float) -> int:
+    if sum(chances[FIRST_DEFECT:]) < _HINTED:
+        return Kind.BLEMISH  # found by its edge or its colour alone
+    credible = share >= _LEAST_DECAY_SHARE and chances[Kind.DECAY] >= _LEAST_DECAY_CHANCE
+    return max(range(Kind.DECAY + (not credible), len(chances)), key=chances.__getitem__)
 
 
 @kernel
-def _of_sound_colour(crop: Crop, tolerances: Tolerances) -> Bytes:
-    vivid = sampled_percentiles(crop.hsi[1], crop.skin, _VIVID, (0.0, 256.0), _STEP)[0]
-    by_hue = np.maximum(tolerances.least_saturation, np.uint8(vivid * tolerances.kept_colour))
-    sound = np.empty_like(crop.skin)
-    hue, saturation = crop.hsi[0].ravel(), crop.hsi[1].ravel()
-    skin, out = crop.skin.ravel(), sound.ravel()
+def _summed(chances: Floats, fruit: Bytes) -> tuple[Floats, float, float]:
+    """Each cell's chance of any defect; the highest on the fruit; and the share that is hidden."""
+    kinds, rows, columns = chances.shape
+    defective = chances[FIRST_DEFECT].copy()
+    for kind in range(FIRST_DEFECT + 1, kinds):
+        defective += chances[kind]
+    most, hidden, cells = 0.0, 0.0, 0
+    for y in range(rows):
+        line = fruit[(2 * y + 1) * len(fruit) // (2 * rows)]
+        for x in range(columns):
+            if line[(2 * x + 1) * len(line) // (2 * columns)]:
+                most, cells = max(most, defective[y, x]), cells + 1
+                hidden += chances[Kind.OTHER.value, y, x]
+    return defective, most, hidden / max(cells, 1)
+
+
+@kernel
+def _likely(chances: Array, fruit: Bytes) -> Bytes:
+    likely = np.empty_like(fruit)
+    each, inside, out = chances.ravel(), fruit.ravel(), likely.ravel()
     for i in range(len(out)):
-        out[i] = skin[i] & (saturation[i] >= by_hue[hue[i]])
-    return sound
+        out[i] = inside[i] & (each[i] > np.float32(_LIKELY))
+    return likely
 
 
 @kernel
-def _darkest(shading: Shading, skin: Bytes) -> Bytes:
-    darkest = np.empty_like(skin)
-    darkness, on_skin, out = shading.darkness.ravel(), skin.ravel(), darkest.ravel()
-    for i in range(len(out)):
-        out[i] = on_skin[i] & (darkness[i] > np.float32(CORE_DARKNESS))
-    return darkest
-
-
-@kernel
-def _suspects(
-    crop: Crop, sound: Bytes, as_seen: Shading, levelled: Shading, tolerances: Tolerances
-) -> Bytes:
-    """The skin that is too dark, too pale or too brown."""
-    dark = np.float32(_dark_threshold(levelled.darkness, sound, tolerances.least_dark))
-    brown = np.float32(_brown_threshold(as_seen.redness, sound) if tolerances.russet else math.inf)
-    darkness, redness = levelled.darkness.ravel(), levelled.redness.ravel()
-    facing, skin, is_sound = crop.facing.ravel(), crop.skin.ravel(), sound.ravel()
-    suspect = np.empty_like(sound)
-    out = suspect.ravel()
-    for i in range(len(out)):
-        slope = np.float32(1) - facing[i]
-        is_dark = darkness[i] > dark + np.float32(_RIM_DOUBT) * slope * slope * slope
-        out[i] = skin[i] * (
-            DARK * is_dark + PALE * (is_sound[i] ^ 1) + BROWN * (redness[i] > brown)
-        )
-    return suspect
-
-
-@kernel
-def _dark_threshold(darkness: Floats, sound: Bytes, least: float) -> float:
-    """Otsu's threshold, where there is a large dark class for it to find, and within bounds.
-
-    By itself it would split any skin in two.
-    """
-    level, share_above = otsu(sampled_counts(darkness, sound, 0.0, 1.0, _STEP))
-    if share_above < 0.08:
-        return least
-    return min(max((level + 1) / 256, least), 1.25 * least)
-
-
-@kernel
-def _brown_threshold(redness: Floats, sound: Bytes) -> float:
-    """The redness of russet. It cannot be told from blush, so a fruit with blush has none."""
-    low, usual, high = sampled_percentiles(redness, sound, _REDNESS, (-1.0, 2.0), _STEP)
-    if high > _BLUSH:
-        return math.inf
-    return float(usual + max(0.13, 4 * (usual - low)))
-
-
-@kernel
-def _is_flush(patch: Patch, crop: Crop) -> bool:
-    return patch.dark_share < 0.5 and patch.pale_share == 0 and patch.area > 0.0005 * crop.area
-
-
-@kernel
-def _is_defect(patch: Patch, crop: Crop, pole: Pole | None, tolerances: Tolerances) -> bool:
-    share = patch.area / crop.area
-    if patch.rim_share > 0.15 and patch.facing < 0.66:
-        return False  # the shaded rim, or a stem seen from the side
-    at_pole = pole is not None and math.hypot(patch.x - pole.x, patch.y - pole.y) < pole.radius
-    if at_pole and share < 0.05:
-        return patch.sharpness > 0.25 and patch.fill > 0.5  # else the stem or its russet
-    if patch.pale_share > 0.5:
-        return share > 0.001 and not _is_glare(patch, share)
-    if patch.dark_share < 0.3:
-        return share > 0.001 and patch.sharpness > _EDGE  # russet has an edge; a flush fades
-    if share < 0.002:
-        return patch.peak_darkness > 0.33 and patch.sharpness > 0.16  # else a lenticel
-    least, most = tolerances.plain_redness
-    if not least <= patch.redness <= most and patch.darkening < 0.2:
-        return False
-    if share > 0.04:
-        return patch.sharpness > 0.08 or patch.darkness > 0.45
-    return max(patch.darkening, patch.sharpness) > _EDGE
-
-
-@kernel
-def _is_glare(patch: Patch, share: float) -> bool:
-    """A sheen is bright and fades out, and a lamp's image is small and brilliant."""
-    if patch.sharpness < 0.1:
-        return share < 0.3 and (patch.darkness < 0.05 or patch.top_level > 225)
-    return share < 0.03 and (patch.darkness < -0.25 or patch.top_level > 245)
-
-
-@kernel
-def _painted(patch: Patch, labels: Array, crop: Crop, mask: Bytes) -> Patch:
-    """Add `patch` to `mask`, and return it; a small one is measured more finely."""
+def _add_to_mask(patch: Patch, labels: Array, kind: int, mask: Bytes) -> None:
     y, reach = int(patch.y), int(2 * patch.length)
     first, last = max(y - reach, 0) * mask.shape[1], (y + reach + 1) * mask.shape[1]
     near, out = labels.ravel()[first:last], mask.ravel()[first:last]
     for i in range(len(out)):
-        out[i] |= near[i] == np.int32(patch.label)
-
-    if patch.length > 0.4 * crop.radius or patch.dark_share < 0.5 or patch.rim_share:
-        return patch
-    area = spot_area(crop.unfiltered, labels, patch.label, patch.x, patch.y, patch.length / 2)
-    return with_area(patch, area) if 0.4 * patch.area < area < 2.5 * patch.area else patch
-
-
-@kernel
-def _closed(mask: Bytes, crop: Crop) -> tuple[Bytes, float]:
-    """A large defect takes in its glints and the rim beside it, where the skin is not judged."""
-    grown, unjudged = erode_dilate(mask, 0, 2), np.empty_like(mask)
-    near, skin, fruit, out = grown.ravel(), crop.skin.ravel(), crop.fruit.ravel(), unjudged.ravel()
-    for i in range(len(out)):
-        out[i] = near[i] | (skin[i] ^ 1)
-    closed = erode_dilate(unjudged, 2, 0)
-    out = closed.ravel()
-    for i in range(len(out)):
-        out[i] &= near[i] & fruit[i]
-    return closed, float(count_set(closed))
+        out[i] = np.uint8(kind) if near[i] == np.int32(patch.label) else out[i]

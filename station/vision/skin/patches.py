@@ -10,9 +10,9 @@ from station.vision.finding.crop import Crop
 from station.vision.pixels.masks import count_set
 from station.vision.skin.shading import Shading
 
-# Why a pixel is suspect. A pixel may have several reasons.
-DARK, PALE, BROWN = 1, 2, 4
 _LEAST_AREA = 3
+_MOST_SAMPLED = 200  # of a patch's pixels, for its kind
+_MOST_OVERSHOOT = 0.2  # of a pixel: noise brightens an edge pixel as often as it darkens one
 _LEAST_FACING = 0.3  # beyond this the correction for foreshortening would magnify only noise
 
 
@@ -28,36 +28,30 @@ class Patch(NamedTuple):
     y: float
     peak_darkness: float
     darkness: float
-    redness: float
-    top_level: float
-    """The mean of the brighter of red and green."""
-    dark_share: float
     pale_share: float
-    facing: float
-    """Of its pixel nearest the fruit's middle."""
     rim_share: float
     """How much of its boundary is the skin's boundary too."""
-    sharpness: float
-    """The mean relative change in colour across its boundary."""
     darkening: float
     """The mean step in darkness across its boundary."""
     fill: float
     """1 for a disc, and near 0 for a line."""
 
 
-@kernel
-def with_area(patch: Patch, area: float) -> Patch:
-    return Patch(area, patch.skin_area * area / patch.area, *patch[2:])
+class Patches(NamedTuple):
+    labels: Array
+    """A picture of each pixel's patch's label, or 0."""
+    each: list[Patch]
+    chances: Array
+    """(labels, kinds): the mean over each patch of what the network took it for."""
 
 
 @kernel
-def find_patches(marked: Bytes, crop: Crop, shading: Shading) -> tuple[Array, list[Patch]]:
-    """A picture of labels, and each patch that is more than a speck. `marked` is on the skin."""
+def find_patches(marked: Bytes, crop: Crop, shading: Shading, chances: Floats) -> Patches:
+    """Each patch that is more than a speck. `marked` must lie within the fruit."""
     picture = np.zeros(marked.shape, np.int32)
     suspect, labels, width = marked.ravel(), picture.ravel(), marked.shape[1]
-    rgb, skin, facing = crop.rgb.reshape(3, -1), crop.skin.ravel(), crop.facing.ravel()
-    darkness, redness = shading.darkness.ravel(), shading.redness.ravel()
     queue, patches, label = np.empty(count_set(marked), np.int32), [], 0
+    means = np.empty((len(queue) + 1, len(chances)), np.float32)
     words = suspect.view(np.uint64)  # most of the picture is clear, so skip it eight at a time
     for word in range(len(words)):
         if not words[word]:
@@ -76,38 +70,37 @@ def find_patches(marked: Bytes, crop: Crop, shading: Shading) -> tuple[Array, li
                             tail += 1
                 head += 1
             if tail >= _LEAST_AREA:
-                pixels = queue[:tail]
-                patches.append(
-                    _describe(label, pixels, suspect, width, rgb, skin, facing, darkness, redness)
-                )
-    return picture, patches
+                patches.append(_describe(label, queue[:tail], suspect, crop, shading))
+                _mean_chances(queue[:tail], (len(marked), width), chances, means[label])
+    return Patches(picture, patches, means)
 
 
 @kernel
-def _describe(
-    label: int,
-    pixels: Array,
-    suspect: Bytes,
-    width: int,
-    rgb: Bytes,
-    skin: Bytes,
-    facing: Floats,
-    darkness: Floats,
-    redness: Floats,
-) -> Patch:
-    skin_area = sum_x = sum_y = sum_darkness = sum_redness = level = 0.0
-    peak = most_facing = change = darkening = 0.0
-    dark = pale = sides = rim_sides = 0
+def _mean_chances(pixels: Array, shape: tuple[int, int], chances: Floats, out: Floats) -> None:
+    """`chances` is (kinds, cells, cells), spread evenly over a picture of this shape."""
+    (height, width), cells = shape, chances.shape[1]
+    sampled = pixels[:: 1 + len(pixels) // _MOST_SAMPLED]
+    out[:] = 0
+    for at in sampled:
+        y, x = divmod(at, width)
+        row, column = y * cells // height, x * cells // width
+        for kind in range(len(chances)):
+            out[kind] += chances[kind, row, column] / len(sampled)
+
+
+@kernel
+def _describe(label: int, pixels: Array, suspect: Bytes, crop: Crop, shading: Shading) -> Patch:
+    skin, facing, width = crop.skin.ravel(), crop.facing.ravel(), crop.grid.width
+    darkness, coloured = shading.darkness.ravel(), shading.coloured.ravel()
+    skin_area = sum_x = sum_y = sum_darkness = peak = darkening = 0.0
+    pale = sides = rim_sides = 0
     for at in pixels:
         y, x = divmod(at, width)
         sum_x, sum_y = sum_x + x, sum_y + y
         skin_area += 1 / max(facing[at], _LEAST_FACING)
         sum_darkness += darkness[at]
-        sum_redness += redness[at]
-        peak, most_facing = max(peak, darkness[at]), max(most_facing, facing[at])
-        level += max(rgb[0, at], rgb[1, at])
-        dark += suspect[at] & DARK != 0
-        pale += suspect[at] & PALE != 0
+        peak = max(peak, darkness[at])
+        pale += skin[at] > coloured[at]
         for step in (-width, -1, 1, width):
             if suspect[at + step]:
                 continue
@@ -117,9 +110,8 @@ def _describe(
                 continue
             inner = at - step if suspect[at - step] else at + 0
             outer = at + 2 * step if skin[at + 2 * step] else at + step
-            change += _difference(rgb, inner, outer)
             darkening += darkness[inner] - darkness[outer]
-    n, inner_sides = float(len(pixels)), max(sides - rim_sides, 1)
+    n = float(len(pixels))
     end, _ = _farthest(pixels, width, facing, pixels[0])
     length = 1 + _farthest(pixels, width, facing, end)[1]
     return Patch(
@@ -131,25 +123,11 @@ def _describe(
         y=sum_y / n,
         peak_darkness=peak,
         darkness=sum_darkness / n,
-        redness=sum_redness / n,
-        top_level=level / n,
-        dark_share=dark / n,
         pale_share=pale / n,
-        facing=most_facing,
         rim_share=rim_sides / sides,
-        sharpness=change / inner_sides,
-        darkening=darkening / inner_sides,
+        darkening=darkening / max(sides - rim_sides, 1),
         fill=skin_area / (math.pi * length**2 / 4),
     )
-
-
-@kernel
-def _difference(rgb: Bytes, a: int, b: int) -> float:
-    largest = level = 0.0
-    for c in range(3):
-        largest = max(largest, abs(float(rgb[c, a]) - float(rgb[c, b])))
-        level = max(level, float(rgb[c, a]), float(rgb[c, b]))
-    return largest / (level + 6)
 
 
 @kernel
@@ -165,7 +143,7 @@ def _farthest(pixels: Array, width: int, facing: Floats, origin: int) -> tuple[i
         )
         if squared > most:
             farthest, most = at, squared
-    return farthest, most**0.5
+    return farthest, math.sqrt(most)
 
 
 @kernel
@@ -200,5 +178,5 @@ def spot_area(rgb: Bytes, labels: Array, label: int, x: float, y: float, reach: 
     skin = around / n_around
     area = float(n_core)
     for level in edge[:n_edge]:
-        area += min(max((skin - level) / (skin - full), -0.2), 1.0)
+        area += min(max((skin - level) / (skin - full), -_MOST_OVERSHOOT), 1.0)
     return area

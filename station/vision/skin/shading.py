@@ -1,11 +1,13 @@
 """How much darker each pixel is than sound skin would be at that place on the fruit."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from station.vision.compiled import Array, Bytes, Floats, kernel
 from station.vision.finding.crop import Crop
+from station.vision.pixels.histograms import sampled_percentiles
 
 Pigment = tuple[float, float, float]
 
@@ -19,6 +21,20 @@ _OUTLIER = 0.17  # skin that is darker than the fit by this much has no say in i
 _PRIOR = np.array([0.0, -0.3, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0])
 _STIFFNESS = np.array([1e-6, 0.003, 0.0005, 0.03, 0.03, 0.1, 0.1, 0.1])
 _TERMS = len(_PRIOR)
+_LOG_SERIES = 0.9874, -0.4084, 0.1146  # a fit of log(1 + m) for m from 0 to 1
+_LOG_2 = math.log(2)
+# These were set by eye on lemons in daylight and on the apples of COFILAB. Brightness and
+# redness are in natural logs.
+_LIT_BELOW, _LIT_SPAN = 0.1, 0.2  # well-lit skin lies about this far under the brightest fifth
+_SAME_HUE = 0.22
+_DIM = 0.45  # under the well-lit skin
+_FEW_DIM = 0.02  # of the skin: so little dim skin says nothing of the light
+# The fit is freed as the share of the dim skin that has kept its colour goes between these.
+_SHADE_FROM, _SHADE_TO = 0.45, 0.75
+_MOST_TRUST, _MOST_FREEDOM = 0.8, 0.98
+_VIVID = np.array([0.9])  # the percentile of saturation that stands for the skin's own
+_PALE = 0.5  # of that saturation: paler skin is mould or glare
+_STATISTICS_STEP = 4  # pixels each way
 
 
 class Shading(NamedTuple):
@@ -26,16 +42,29 @@ class Shading(NamedTuple):
     """Natural log of expected over seen brightness: 0 on sound skin, 0.69 where it is halved."""
     redness: Floats
     """log(r / g), which shade does not change."""
+    coloured: Bytes
+    """1 on the skin that has not lost its colour. The light was fitted to this."""
 
 
 @kernel
-def correct_shading(crop: Crop, sound: Bytes, pigment: Pigment) -> Shading:
-    """Fit the light on the `sound` pixels, and divide it out."""
+def correct_shading(crop: Crop, pigment: Pigment) -> Shading:
+    """Fit the light, and divide it out."""
+    sound = _coloured(crop)
     darkness, redness = np.empty_like(crop.facing), np.empty_like(crop.facing)
     _brightness(crop.rgb.reshape(3, -1), pigment, darkness.ravel(), redness.ravel())
     terms = _fit(*_samples(darkness, redness, crop.hsi[1], crop.facing, sound, crop.radius))
     _subtract_from_fit(darkness, crop.facing, terms, crop.radius)
-    return Shading(darkness, redness)
+    return Shading(darkness, redness, sound)
+
+
+@kernel
+def _coloured(crop: Crop) -> Bytes:
+    vivid = sampled_percentiles(crop.hsi[1], crop.skin, _VIVID, (0.0, 256.0), _STATISTICS_STEP)[0]
+    coloured, least = np.empty_like(crop.skin), np.uint8(vivid * _PALE)
+    saturation, skin, out = crop.hsi[1].ravel(), crop.skin.ravel(), coloured.ravel()
+    for i in range(len(out)):
+        out[i] = skin[i] & (saturation[i] >= least)
+    return coloured
 
 
 @kernel
@@ -44,8 +73,9 @@ def _log(level: int) -> np.float32:
     bits = np.float32(np.float32(level) + np.float32(6)).view(np.int32)
     exponent = np.float32(np.int32((bits >> 23) - 127))
     m = np.float32(np.int32(bits & 0x7FFFFF)) * np.float32(1 / 0x800000)
-    series = m * (np.float32(0.9874) + m * (np.float32(-0.4084) + m * np.float32(0.1146)))
-    return exponent * np.float32(0.693147) + series
+    a, b, c = _LOG_SERIES
+    series = m * (np.float32(a) + m * (np.float32(b) + m * np.float32(c)))
+    return exponent * np.float32(_LOG_2) + series
 
 
 @kernel
@@ -91,12 +121,12 @@ def _samples(
 
     lit = lit_redness = lit_saturation = 0.0
     for i in range(n):
-        if abs(seen[0, i] - level / 64 + 0.1) < 0.2:
+        if abs(seen[0, i] - level / 64 + _LIT_BELOW) < _LIT_SPAN:
             lit, lit_redness = lit + 1, lit_redness + seen[1, i]
             lit_saturation += seen[2, i]
     alike = np.empty(n, np.float32)
     for i in range(n):
-        same_hue = abs(seen[1, i] * lit - lit_redness) < 0.22 * lit
+        same_hue = abs(seen[1, i] * lit - lit_redness) < _SAME_HUE * lit
         alike[i] = same_hue and seen[2, i] * lit > lit_saturation - 10 * lit
     return basis, seen[0, :n], alike, level / 64
 
@@ -112,11 +142,11 @@ def _fit(basis: Floats, seen: Floats, alike: Floats, lit_level: float) -> Array:
     terms[0] = lit_level
     if n < 2 * _TERMS:
         return terms
-    dim = seen < lit_level - 0.45
-    shade = (alike[dim].sum() + 1) / (dim.sum() + 0.02 * n + 1)
-    freedom = min(max((shade - 0.45) / 0.3, 0), 1)
-    trust = np.float32(0.8 * freedom)
-    stiffness = n * _STIFFNESS * (1 - 0.98 * freedom)
+    dim = seen < lit_level - _DIM
+    shade = (alike[dim].sum() + 1) / (dim.sum() + _FEW_DIM * n + 1)
+    freedom = min(max((shade - _SHADE_FROM) / (_SHADE_TO - _SHADE_FROM), 0), 1)
+    trust = np.float32(_MOST_TRUST * freedom)
+    stiffness = n * _STIFFNESS * (1 - _MOST_FREEDOM * freedom)
 
     weights, system = np.empty(n, np.float32), np.empty((_TERMS, _TERMS + 1))
     for _ in range(4):
