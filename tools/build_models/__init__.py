@@ -1,0 +1,1 @@
+"""Rebuild everything in `models/` from photographs."""
