@@ -1,0 +1,1 @@
+"""Reproduce every figure in docs/accuracy.md."""
