@@ -1,6 +1,6 @@
 """YAML files checked against a schema, with errors that give the line and the remedy."""
 
-import difflib
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
 
@@ -8,12 +8,25 @@ import yaml
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo
 from pydantic_core import ErrorDetails
 
+from station.config.spelling import meant
 from station.errors import InputError
 from station.files import write_whole
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 50_000
 MAX_DEPTH = 20
+MAX_NAME = 200
+_MOST_PROBLEMS = 20
+_WANTED = {
+    "tuple_type": "be a list, in [brackets] or with a dash before each entry",
+    "string_type": "be text",
+    "string_too_short": "not be blank",
+    "string_too_long": "have at most {max_length} letters",
+    "string_pattern_mismatch": "match {pattern}",
+    "path_type": "be a path",
+    "bool_type": "be true or false",
+    "bool_parsing": "be true or false",
+}
 
 Key = tuple[str | int, ...]
 
@@ -42,7 +55,6 @@ SectionT = TypeVar("SectionT", bound=Section)
 
 
 def read(path: Path, schema: type[SectionT]) -> SectionT:
-    lines: dict[Key, int] = {}
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is over {MAX_BYTES:,} bytes. Is it the right file?")
@@ -57,14 +69,18 @@ def read(path: Path, schema: type[SectionT]) -> SectionT:
         ) from None
     except (yaml.YAMLError, RecursionError):
         raise InputError(f"{path} is not YAML text. Save it as UTF-8.") from None
-    content = _plain(root, (), lines, path) if root else {}
+    reader = _Reader(path)
+    content = reader.plain(root, ()) if root else {}
     try:
         return schema.model_validate(content, context=path.absolute().parent)
     except ValidationError as invalid:
         # A list whose items are all wrong is also "too short", which would only mislead.
         errors = [e for e in invalid.errors() if e["type"] != "too_short" or not e["input"]]
-        problems = [_explain(error, schema, lines) for error in errors or invalid.errors()]
-        raise InputError("\n".join(f"{path}:{n}: {text}" for n, text in sorted(problems))) from None
+        shown = (errors or invalid.errors())[:_MOST_PROBLEMS]
+        problems = [_explain(error, schema, reader.lines) for error in shown]
+        raise InputError(
+            "\n".join(f"{path}:{n}: {text}" for n, text in sorted(set(problems)))
+        ) from None
 
 
 def checked(content: object, schema: type[SectionT]) -> SectionT:
@@ -81,58 +97,104 @@ def write(path: Path, section: Section) -> None:
     write_whole(path, text.encode())
 
 
-def _plain(node: yaml.Node, key: Key, lines: dict[Key, int], path: Path) -> object:
-    """The node as dicts, lists and strings, noting each key's line.
+@dataclass
+class _Reader:
+    """An alias costs what it stands for, each time, so a small file cannot become a vast one."""
 
-    Scalars stay text for the schema to convert. YAML's own guesses would read the serial
-    number 0123 as 83 and a grade named "no" as False.
-    """
-    lines.setdefault(key, node.start_mark.line + 1)
-    if len(lines) > MAX_VALUES or len(key) > MAX_DEPTH:
-        raise InputError(f"{path} has too many values, or nests them too deep. Check its aliases.")
-    if isinstance(node, yaml.SequenceNode):
-        return [_plain(item, (*key, i), lines, path) for i, item in enumerate(node.value)]
-    if isinstance(node, yaml.ScalarNode):
-        return None if node.tag.endswith(":null") else node.value.replace("\xa0", " ")
-    mapping: dict[str, object] = {}
-    inherited: dict[str, object] = {}
-    for name, value in node.value:
-        child, line = (*key, str(name.value)), name.start_mark.line + 1
-        if child in lines:
+    path: Path
+    lines: dict[Key, int] = field(default_factory=dict)
+    letters: int = 0
+
+    def plain(self, node: yaml.Node, key: Key) -> object:
+        """The node as dicts, lists and strings, noting each key's line.
+
+        Scalars stay text for the schema to convert. YAML's own guesses would read the serial
+        number 0123 as 83 and a grade named "no" as False.
+        """
+        self.lines.setdefault(key, node.start_mark.line + 1)
+        if len(self.lines) > MAX_VALUES or len(key) > MAX_DEPTH or self.letters > MAX_BYTES:
             raise InputError(
-                f"{path}:{line}: {_dotted(child)} is already set on line {lines[child]}. Keep one."
+                f"{self.path} has too many values, or nests them too deep. Check its aliases."
             )
-        lines[child] = line
-        content = _plain(value, child, lines, path)
-        if name.value == "<<" and isinstance(content, dict):
-            inherited = content
-        else:
-            mapping[str(name.value)] = content
-    return inherited | mapping
+        if isinstance(node, yaml.SequenceNode):
+            return [self.plain(item, (*key, i)) for i, item in enumerate(node.value)]
+        if isinstance(node, yaml.ScalarNode):
+            self.letters += len(node.value)
+            return None if node.tag.endswith(":null") else node.value.replace("\xa0", " ")
+        mapping = {}
+        for name_node, value in node.value:
+            name = self._name(name_node, key)
+            mapping[name] = self.plain(value, (*key, name))
+        merged: Any = mapping.get("<<")
+        parents = merged if isinstance(merged, list) else [merged]
+        if all(isinstance(parent, dict) for parent in parents):
+            del mapping["<<"]
+            for parent in parents:
+                mapping = parent | mapping
+        return mapping
+
+    def _name(self, node: yaml.Node, parent: Key) -> str:
+        line = node.start_mark.line + 1
+        if not isinstance(node, yaml.ScalarNode) or len(node.value) > MAX_NAME:
+            raise InputError(
+                f"{self.path}:{line}: a name in {_dotted(parent)} is a list, a section or over "
+                f"{MAX_NAME} letters. Put a plain name before each colon, and check its aliases."
+            )
+        name: str = node.value.replace("\xa0", " ").strip()
+        if (key := (*parent, name)) in self.lines:
+            raise InputError(
+                f"{self.path}:{line}: {_dotted(key)} is already set on line {self.lines[key]}. "
+                "Keep one."
+            )
+        self.lines[key] = line
+        return name
 
 
 def _explain(error: ErrorDetails, schema: type[Section], lines: dict[Key, int]) -> tuple[int, str]:
     key, cause = error["loc"], error.get("ctx", {}).get("error")
+    kind, given, bounds = error["type"], error["input"], error.get("ctx", {})
     siblings = _fields(schema, key[:-1])
-    meaning = siblings.get(str(key[-1])) if key else None
+    meaning = _meaning(schema, key)
+    aside = f" ({meaning})" if meaning else ""
     if isinstance(cause, SettingError):
         key, problem = (*key, *cause.key), str(cause)
     elif key == ("format",):
-        problem = f"is {error['input']}, which this release cannot read. Upgrade station."
-    elif error["type"] == "extra_forbidden":
-        close = difflib.get_close_matches(str(key[-1]).lower(), siblings, n=1)
-        remedy = f"Did you mean {close[0]}?" if close else f"Use one of: {', '.join(siblings)}."
+        problem = f"is {given!s:.60}, which this release cannot read. Upgrade station."
+    elif key[-1:] == ("[key]",):
+        key, problem = key[:-2], f"has the name {given!r:.70}. {_wanted(error)}."
+    elif kind == "extra_forbidden":
+        close = meant(str(key[-1]), siblings)
+        remedy = f"Did you mean {close}?" if close else f"Use one of: {', '.join(siblings)}."
         problem = f"is not a setting. {remedy}"
-    elif error["type"] == "missing":
+    elif kind == "missing" and isinstance(given, list):
+        key, problem = key[:-1], "has too few values. Give them all"
+        problem += f": {whole}." if (whole := _meaning(schema, key)) else "."
+    elif kind == "missing":
         problem = f"is missing. Add it{f': {meaning}' if meaning else ''}."
-    elif error["type"] in ("model_type", "dict_type"):
+    elif kind == "too_long":
+        most = bounds["max_length"]
+        problem = (
+            f"has {len(given)} entries, and the most is {most}. Remove {len(given) - most}{aside}."
+        )
+    elif kind == "too_short":
+        problem = f"has too few entries. Give at least {bounds['min_length']}{aside}."
+    elif kind in ("model_type", "dict_type"):
         problem = "should hold indented `name: value` lines."
     else:
-        given = "empty" if error["input"] is None else f"{error['input']!r:.60}"
-        wanted = error["msg"].replace("Input should", "It should").replace("tuple", "[list]")
-        problem = f"is {given}. {wanted.split(', unable')[0]}{f' ({meaning})' if meaning else ''}."
+        problem = f"is {'empty' if given is None else f'{given!r:.60}'}. {_wanted(error)}{aside}."
     line = next((lines[key[:n]] for n in range(len(key), -1, -1) if key[:n] in lines), 1)
     return line, f"{_dotted(key)} {problem}"
+
+
+def _wanted(error: ErrorDetails) -> str:
+    """What a value should be, with none of Python's names for things."""
+    if wording := _WANTED.get(error["type"]):
+        return f"It should {wording.format_map(error.get('ctx', {}))}"
+    return error["msg"].replace("Input should", "It should").split(", unable")[0]
+
+
+def _meaning(schema: type[Section], key: Key) -> str | None:
+    return _fields(schema, key[:-1]).get(str(key[-1])) if key else None
 
 
 def _fields(annotation: Any, key: Key) -> dict[str, str | None]:

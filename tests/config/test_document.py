@@ -84,12 +84,75 @@ def test_aliases_that_multiply_without_end_are_refused(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("last", "says"),
+    [
+        ("? *a11\n: 1", "a name in the file is a list"),
+        ("grades: {*a11 : 1}", "a name in grades is a list"),
+        (f"? {'x' * 300}\n: 1", "over 200 letters"),
+    ],
+)
+def test_a_name_is_never_expanded(tmp_path, last, says):
+    lines = ["a0: &a0 [1, 1]"] + [f"a{i}: &a{i} [*a{i - 1}, *a{i - 1}]" for i in range(1, 12)]
+    with pytest.raises(InputError, match=says):
+        load(tmp_path, "\n".join([*lines, last]))
+
+
+def test_aliases_of_one_long_text_are_refused(tmp_path):
+    with pytest.raises(InputError, match="Check its aliases"):
+        load(tmp_path, f"a: &a {'x' * 20_000}\nb: [{', '.join(['*a'] * 100)}]")
+
+
+def test_sections_merge_as_yaml_has_them(tmp_path):
+    (tmp_path / "r.yaml").write_text(
+        "name: r\ngrades:\n  a: &a {max_defect_pct: 1, max_decay_pct: 0}\n"
+        "  b: &b {<<: *a, max_defect_pct: 2, max_green_pct: 9}\n"
+        "  c: {<<: [*a, *b], max_decay_pct: 3}\n"
+    )
+    assert load_recipe(tmp_path / "r.yaml").grades["c"].bounds() == {
+        "max_defect_pct": 1,
+        "max_decay_pct": 3,
+        "max_green_pct": 9,
+    }
+
+
+def test_six_stations_are_told_the_most(tmp_path):
+    more = "  - {offset_mm: 99, camera: {driver: simulated}}\n" * 4
+    with pytest.raises(InputError, match=r"stations has 6 entries, and the most is 4\. Remove 2"):
+        load(tmp_path, EXAMPLE.replace("stations:\n", f"stations:\n{more}"))
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        ("grades: {good: }", "grades has too few entries. Give at least 2"),
+        ("grades: {a: , ' ': }", "grades has the name ''. It should not be blank."),
+        (f"grades: {{a: , {'b' * 61}: }}", "It should have at most 60 letters."),
+        ("grades: {a: , b: }\npossible_mm: [1, 2, 3]", "has 3 entries, and the most is 2."),
+        ("grades: {a: , b: }\npossible_mm: [1]", "possible_mm has too few values. Give them all"),
+        ("grades: {a: , b: }\nfeatures: colour", "It should be a list, in [brackets]"),
+        ("grades: {a: {diameter_or_weight: maybe}, b: }", "It should be true or false"),
+    ],
+)
+def test_a_wrong_count_or_kind_is_put_in_plain_words(tmp_path, text, says):
+    (tmp_path / "r.yaml").write_text(f"name: r\n{text}\n")
+    with pytest.raises(InputError) as error:
+        load_recipe(tmp_path / "r.yaml")
+    assert says in str(error.value)
+
+
+@pytest.mark.parametrize(
     ("grades", "says"),
     [
         ("{recheck: , bad: }", "doubtful fruit's outlet"),
         ("{reject: , good: }", "Put it last"),
         ("{good: {min_diameter_mm: 9, max_diameter_mm: 3}, bad: }", "Swap them"),
         ("{good: {max_defects: 3}, bad: }", "Did you mean max_defect_pct?"),
+        ("{good: {Max-Gren-Pct: 3}, bad: }", "Did you mean max_green_pct?"),
+        ("{good: {max_russet_pct: 3}, bad: }", "Did you mean max_blemish_pct?"),
+        ("{good: {max_bruise_pct: 3}, bad: }", "Did you mean max_damage_pct?"),
+        ("{good: {max_rot_pct: 3}, bad: }", "Did you mean max_decay_pct?"),
+        ("{good: {max_sunburn_pct: 3}, bad: }", "Use one of: "),
+        ("{good: {max_blush_pct: 3}, bad: }", "Use one of: "),
     ],
 )
 def test_a_recipe_that_could_mislead_is_refused(tmp_path, grades, says):
