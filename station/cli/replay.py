@@ -42,6 +42,7 @@ def replay(
     from station.images.folder import Folder
     from station.images.groups import read_groups
     from station.images.illustrator import Illustrator
+    from station.images.labels import misplaced
     from station.images.results import read_outcomes, write_results
     from station.line.routing import assignments_of
     from station.sim import replay as virtual
@@ -57,6 +58,10 @@ def replay(
     images = Folder(folder, leave_out=tuple(path for path in (masks, pictures) if path))
     if other := images.recipe_versions - {judge.version}:
         shared.note(f"This was recorded under recipe version {min(other)}, not {judge.version}.")
+    if scale and scale.doubt:
+        shared.note(f"{calibration}: {scale.doubt}")
+    if passed := images.passed_over:
+        shared.note(f"Files that get no row: {len(passed)}, such as {passed[0]}.")
     look = Illustrator(camera, masks, pictures, stages)
     look.check(images.shots)
     listed = read_groups(groups) if groups else None
@@ -70,7 +75,9 @@ def replay(
     totals = Counter((o.grade, o.outlet) for o in counts.elements())
     rows = [(*key, count, f"{count / len(fruit):.1%}") for key, count in totals.most_common()]
     print(shared.table(("grade", "outlet", "fruit", "share"), rows))
-    if confusion := _confusion(counts, list(judge.recipe.grades)):
+    if problem := misplaced(folder, images.shots, judge.recipe.grades):
+        shared.note(f"There is no table by subfolder. {problem}")
+    elif confusion := _confusion(counts, list(judge.recipe.grades)):
         print(f"\n{confusion}\n")
     print(f"{len(fruit)} fruit are in {out}.")
     if against:
@@ -84,15 +91,16 @@ def replay(
 def _confusion(counts: "Counter[Outcome]", grades: list[str]) -> str | None:
     """For a folder with a subfolder for each label: each label's fruit by grade, or rechecked."""
     from station.config.recipe import RECHECK
+    from station.images.labels import grades_of
 
-    labels = {outcome.label for outcome in counts}
-    if None in labels or not 1 < len(labels) <= _MOST_LABELS:
+    named = grades_of((outcome.label for outcome in counts if outcome.label), grades)
+    labels = set(named.values())
+    if any(o.label is None for o in counts) or not 1 < len(labels) <= _MOST_LABELS:
         return None
     cells = Counter(
-        (o.label, RECHECK if o.outlet == RECHECK else o.grade) for o in counts.elements()
+        (named[str(o.label)], RECHECK if o.outlet == RECHECK else o.grade)
+        for o in counts.elements()
     )
-    order = sorted(
-        map(str, labels), key=lambda n: (grades.index(n) if n in grades else len(grades), n)
-    )
+    order = sorted(labels, key=lambda n: (grades.index(n) if n in grades else len(grades), n))
     rows = [(label, *(cells[label, column] for column in (*grades, RECHECK))) for label in order]
     return shared.table(("subfolder", *(f"as {grade}" for grade in grades), "rechecked"), rows)

@@ -11,8 +11,11 @@ from station.config.document import Section, SettingError
 from station.errors import InputError
 
 MIN_MM_PER_PX, MAX_MM_PER_PX = 0.001, 10.0
+MOST_HEIGHT_MM = 10_000
+FORMAT = 2
 
 Gain = Annotated[float, Field(ge=0.1, le=10)]
+Side = Literal["above", "below"]
 
 
 class Lens(Section):
@@ -48,14 +51,18 @@ class WeightFit(Section):
 
 
 class Calibration(Section):
-    format: int = Field(1, ge=1, le=1)
+    format: int = Field(FORMAT, ge=FORMAT, le=FORMAT)
     mm_per_px: float | None = Field(
         None, ge=MIN_MM_PER_PX, le=MAX_MM_PER_PX, description="the scale where the square lay"
     )
     camera_height_mm: float | None = Field(
-        None, ge=10, le=10_000, description="from the lens to the belt, where the square then lay"
+        None,
+        ge=10,
+        le=MOST_HEIGHT_MM,
+        description="from the lens to the belt, where the square lay",
     )
-    view: Literal["above", "below"] = "above"
+    mid_height: bool = Field(False, description="whether the square lay at the fruit's mid-height")
+    view: Side = "above"
     camera_serial: str | None = Field(None, description="the camera that it was made for")
     frame_px: tuple[PositiveInt, PositiveInt] | None = Field(
         None, description="the [width, height] of the frames that it was made for"
@@ -63,6 +70,39 @@ class Calibration(Section):
     lens: Lens | None = None
     light: Light | None = None
     weight: WeightFit | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgraded(cls, content: object) -> object:
+        """Format 1 could not say `mid_height`, so one with no height stays in `doubt`."""
+        if isinstance(content, dict) and str(content.get("format")).strip() == "1":
+            return content | {"format": 2}
+        return content
+
+    @model_validator(mode="after")
+    def _square_lay_at_one_level(self) -> Self:
+        if self.mid_height and self.camera_height_mm:
+            raise SettingError(
+                ("mid_height",),
+                "is true, but camera_height_mm puts the square on the belt. Keep one.",
+            )
+        return self
+
+    @property
+    def doubt(self) -> str | None:
+        """Why its sizes cannot be trusted, with the remedy."""
+        if self.mm_per_px is None or self.camera_height_mm or self.mid_height:
+            return None
+        return (
+            "The calibration has no camera height. If its square lay on the belt, sizes may be out "
+            "by a third: run `station calibrate` on this file with --ball, or with "
+            "--camera-height-mm. If it lay at the fruit's mid-height, say so with --mid-height."
+        )
+
+    @property
+    def known_view(self) -> Side | None:
+        """With no height, `above` may be only the default, since nothing depends on it."""
+        return self.view if self.camera_height_mm or self.view == "below" else None
 
     def scale(self) -> float:
         if self.mm_per_px is None:
@@ -99,4 +139,4 @@ def choose_calibration(mm_per_px: float | None, file: str | Path | None) -> Cali
             f"A scale of {mm_per_px} mm per pixel is outside {MIN_MM_PER_PX} to {MAX_MM_PER_PX:g}. "
             "Divide a known length in mm by its length in pixels."
         )
-    return Calibration(mm_per_px=mm_per_px)
+    return Calibration(mm_per_px=mm_per_px, mid_height=True)

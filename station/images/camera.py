@@ -8,7 +8,7 @@ from station.config.calibration import Calibration
 from station.config.camera import Region
 from station.config.recording import RecordedStation
 from station.images.folder import Shot, calibration_of
-from station.images.pictures import Picture, PictureError, read_picture
+from station.images.pictures import Picture, PictureError, check_depth, read_picture
 from station.vision.measure import Inspection, Measurer
 from station.vision.optics import Optics
 from station.vision.view import Seen, View
@@ -48,6 +48,9 @@ class FolderCamera:
             # A colour picture with no colour in it is, unless it shows a fruit, a bare grey belt.
             if picture.saved_grey or (inspection.view.seen == Seen.FRUIT and picture.is_grey):
                 raise PictureError("it has no colour, which the recipe needs", Seen.GREYSCALE)
+            # A bare belt may be as dark as 14 bits allow, but a fruit that is well lit is not.
+            if inspection.view.seen == Seen.FRUIT and not shot.raw_format:
+                check_depth(picture.pixels, 14)
         except PictureError as error:
             problem = f"{shot.name}: {error}"
             return Inspection(View(error.seen, measurer.version, problem=problem)), None

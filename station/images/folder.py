@@ -12,10 +12,15 @@ from station.config.calibration import Calibration
 from station.config.line import MAX_STATIONS
 from station.config.recording import RECORDING_FILE, RecordedStation, Recording
 from station.errors import InputError
+from station.images import formats
 from station.images.groups import path_key
-from station.images.pictures import SUFFIXES
 
 _STATIONS = {f"station{i + 1}": i for i in range(MAX_STATIONS)}
+# Thumbnails, snapshots and deleted files, as macOS, Windows, Linux and network drives keep them.
+_SYSTEM_FOLDERS = frozenset(
+    {"__macosx", "$recycle.bin", "recycler", "system volume information", "lost+found"}
+    | {"@eadir", "@tmp", "#recycle", "#snapshot", "@recycle", "@recently-snapshot"}
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +41,7 @@ class Shot:
     def label(self) -> str | None:
         """The subfolder that it is in, unless that is only a station's."""
         top, slash, _ = self.name.partition("/")
-        return top if slash and top.lower() not in _STATIONS else None
+        return path_key(top) if slash and _station_of(top) is None else None
 
     @property
     def raw_format(self) -> str | None:
@@ -50,10 +55,25 @@ class Folder:
             raise InputError(f"{root} is not a folder. Give the folder that holds the images.")
         self.root = root
         skipped = {_identity(path) for path in leave_out if path.exists()} - {_identity(root)}
-        shots = list(_walk(root, "", None, None, skipped))
-        if not shots:
-            raise InputError(f"{root} has no images. They end in {', '.join(sorted(SUFFIXES))}.")
-        self.shots = sorted(shots, key=lambda shot: (_natural(shot.name), shot.name))
+        files = sorted(
+            _walk(root, "", None, None, skipped), key=lambda f: (_natural(f.name), f.name)
+        )
+        parts = [formats.split_suffix(file.name) for file in files]
+        developed = {stem for stem, suffix in parts if suffix in formats.READABLE}
+        self.shots: list[Shot] = []
+        self.passed_over: list[str] = []
+        """Files that give no row, though somebody may have expected one."""
+        for file, (stem, suffix) in zip(files, parts, strict=True):
+            # A camera that saves a raw file and a JPEG has still seen only one fruit.
+            if suffix in formats.IMAGES and not (
+                suffix in formats.CAMERA_RAW and stem in developed
+            ):
+                self.shots.append(file)
+            elif suffix not in formats.NOTES:
+                self.passed_over.append(file.name)
+        if not self.shots:
+            endings = ", ".join(sorted(formats.READABLE))
+            raise InputError(f"{root} has no images. They end in {endings}.")
 
     @property
     def recipe_versions(self) -> set[str]:
@@ -74,7 +94,7 @@ class Folder:
         by_name: dict[str, list[Shot]] = defaultdict(list)
         for shot in self.shots:
             parts = shot.name.split("/")
-            paired = [part if part.lower() not in _STATIONS else "" for part in parts[:-1]]
+            paired = [part if _station_of(part) is None else "" for part in parts[:-1]]
             name = parts[-1].rpartition(".")[0] if "" in paired else parts[-1]
             by_name[path_key("/".join([*(part or "*" for part in paired), name]))].append(shot)
         fruit: dict[tuple[bool, str], list[Shot]] = defaultdict(list)
@@ -86,6 +106,10 @@ class Folder:
 
 def calibration_of(shot: Shot, given: Calibration | None) -> Calibration | None:
     return given or (shot.recorded.calibration if shot.recorded else None)
+
+
+def _station_of(folder_name: str, otherwise: int | None = None) -> int | None:
+    return _STATIONS.get(folder_name.strip().lower(), otherwise)
 
 
 def _identity(path: Path) -> tuple[int, int]:
@@ -109,12 +133,12 @@ def _walk(
         # Real folders come first, so that an image is named by its own path and not a link's.
         entries = sorted(listing, key=lambda entry: (entry.is_symlink(), entry.name))
     for entry in entries:
-        if entry.name.startswith(".") or entry.name == "__MACOSX":
+        if entry.name.startswith(".") or entry.name.lower() in _SYSTEM_FOLDERS:
             continue
         if os.path.isdir(entry):  # noqa: PTH112 - unlike the entry's own, it survives a link loop
-            inner = _STATIONS.get(entry.name.lower(), station)
+            inner = _station_of(entry.name, station)
             yield from _walk(Path(entry), f"{prefix}{entry.name}/", inner, recording, visited)
-        elif entry.name[entry.name.rfind(".") :].lower() in SUFFIXES:
+        else:
             yield Shot(prefix + entry.name, station or 0, recording)
 
 

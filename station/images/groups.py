@@ -1,6 +1,7 @@
 """groups.csv, which names the images that show the same fruit."""
 
 import csv
+import re
 import unicodedata
 from pathlib import Path, PureWindowsPath
 
@@ -8,6 +9,10 @@ from station.errors import InputError
 
 GROUPS_FILE = "groups.csv"
 MAX_BYTES = 200_000_000
+
+_FAILED_FORMULA = re.compile(r"#(N/A|DIV/0!|NAME\?|NULL!|NUM!|REF!|SPILL!|VALUE!)|Err:\d+")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_NO_GROUP = frozenset({"nan", "n/a", "null", "-", "?"})
 
 
 def path_key(name: str) -> str:
@@ -46,13 +51,32 @@ def read_groups(path: Path) -> dict[str, str]:
     """Each file's group, by `path_key`."""
     groups: dict[str, str] = {}
     for line, (file, group) in read_table(path, ("file", "group")):
+        if group.lower() in _NO_GROUP:
+            raise InputError(
+                f"{path}:{line}: the group {group} would make one fruit of all the files that have "
+                "none. Give this file a group, or remove its row."
+            )
         if groups.setdefault(path_key(file), group) != group:
             raise InputError(f"{path}:{line}: {file} is already in another group. Keep one row.")
     return groups
 
 
 def _cell(text: str) -> str:
-    return text.strip().strip("\u200b")
+    return text.strip().strip("\u200b\0")
+
+
+def _value(cell: str, column: str, place: str) -> str:
+    """A file's name stays as it is, to be found by. Other text that looks alike becomes alike."""
+    if _FAILED_FORMULA.fullmatch(cell):
+        raise InputError(f"{place}: {column} is the spreadsheet error {cell}. Mend its formula.")
+    if column == "file":
+        return cell
+    if _CONTROL.search(cell):
+        raise InputError(
+            f"{place}: {column} is {cell!r:.60}, with a line break or a control character. "
+            "Type it again, and close every quote."
+        )
+    return unicodedata.normalize("NFKC", cell)
 
 
 def _named_cells(
@@ -72,5 +96,6 @@ def _named_cells(
                 raise InputError(f"{path}:{line}: {column} is empty. Fill it in.")
         if any(row[len(header) :]):
             raise InputError(f"{path}:{line}: there are more cells than columns. Quote the commas.")
-        rows.append((line, cells))
+        named = zip(cells, columns, strict=True)
+        rows.append((line, [_value(cell, column, f"{path}:{line}") for cell, column in named]))
     return rows

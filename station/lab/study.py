@@ -11,7 +11,7 @@ import numpy as np
 from station.files import replacing
 from station.images.camera import FolderCamera
 from station.images.folder import Folder, calibration_of
-from station.images.groups import path_key
+from station.images.labels import shot_grades
 from station.learn.dataset import Dataset, Extra, Labelled, Progress, measure
 from station.learn.train import Lesson, Prepared, prepare
 
@@ -21,7 +21,7 @@ _KEPT_STUDIES = 20
 
 def study(lesson: Lesson, extras: Mapping[str, Extra], progress: Progress) -> Prepared:
     """A study does not care which grade is best, so the grades need not be listed."""
-    names = {path_key(shot.name.partition("/")[0]) for shot in Folder(lesson.folder).shots}
+    names = set(shot_grades(Folder(lesson.folder), lesson.grades or lesson.base.grades))
     if lesson.grades is None and not names <= lesson.base.grades.keys():
         lesson = replace(lesson, grades=sorted(names, key=lambda name: (name == "reject", name)))
 

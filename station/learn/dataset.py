@@ -13,6 +13,7 @@ from station.errors import InputError
 from station.images.camera import FolderCamera
 from station.images.folder import Folder, Shot
 from station.images.groups import GROUPS_FILE, path_key, read_groups
+from station.images.labels import shot_grades
 from station.images.pictures import Picture
 from station.parallel import in_parallel
 from station.vision.compiled import Array
@@ -84,10 +85,8 @@ class Dataset:
 
 def read_labelled(root: Path, order: Sequence[str] | None, base: Recipe) -> Labelled:
     folder = Folder(root)
-    loose = next((shot.name for shot in folder.shots if "/" not in shot.name), None)
-    if loose:
-        raise InputError(f"{root / loose} has no grade. Put each grade's images in a subfolder.")
-    names = [path_key(shot.name.partition("/")[0]) for shot in folder.shots]
+    order = None if order is None else [path_key(name) for name in order]
+    names = shot_grades(folder, base.grades if order is None else order)
     grades = _ordered(sorted(set(names)), order, base)
     group_of, grouped_by = fruit_numbers(folder)
     groups = np.array([group_of[shot.name] for shot in folder.shots])
@@ -97,8 +96,8 @@ def read_labelled(root: Path, order: Sequence[str] | None, base: Recipe) -> Labe
 
 def fruit_numbers(folder: Folder) -> tuple[dict[str, int], str]:
     """By each image's name, a number that the images of one fruit share; and what says so."""
-    path = folder.root / GROUPS_FILE
-    listed = read_groups(path) if path.is_file() else None
+    path = max((p for p in folder.root.iterdir() if p.name.lower() == GROUPS_FILE), default=None)
+    listed = read_groups(path) if path else None
     if listed is not None:
         folder.absent(listed)
     numbers = {s.name: i for i, shots in enumerate(folder.fruit(listed)) for s in shots}
@@ -164,10 +163,9 @@ def _ordered(found: list[str], order: Sequence[str] | None, base: Recipe) -> lis
     if len(found) < 2:
         raise InputError(f"Training needs two grades or more, but there is only {found[0]}.")
     if order is not None:
-        order = [path_key(name) for name in order]
         if sorted(order) != found:
             raise InputError(f"--grades must list each subfolder once: {', '.join(found)}.")
-        return order
+        return list(order)
     if not set(found) <= set(base.grades):
         raise InputError(
             f"Recipe {base.name} does not say which of {', '.join(found)} is best. "

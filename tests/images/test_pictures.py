@@ -49,6 +49,10 @@ FORMS = {
     "exif.jpg": turned,
     "exif.png": turned,
     "exif.webp": turned,
+    "a.jfif": lambda path: RGB.save(path, quality=95),
+    "a.avif": lambda path: RGB.save(path, quality=95, speed=10),
+    "a.ppm": RGB.save,
+    "a.jp2": RGB.save,
     "png-named.jpg": lambda path: RGB.save(path, format="PNG"),
 }
 
@@ -66,7 +70,19 @@ def test_each_form_grades_as_the_clean_file_does(grader, tmp_path, name):
 
 @pytest.mark.parametrize("share", [0, 0.01, 0.5, 0.95])
 @pytest.mark.parametrize(
-    "name", ["a.jpg", "progressive.JPEG", "16.png", "alpha.png", "a.bmp", "a.TIF", "a.webp"]
+    "name",
+    [
+        "a.jpg",
+        "progressive.JPEG",
+        "16.png",
+        "alpha.png",
+        "a.bmp",
+        "a.TIF",
+        "a.webp",
+        "a.avif",
+        "a.ppm",
+        "a.jp2",
+    ],
 )
 def test_a_truncated_file_is_unreadable(tmp_path, name, share):
     FORMS[name](path := tmp_path / name)

@@ -44,6 +44,11 @@ class Frame(NamedTuple):
     @classmethod
     def of(cls, pixels: Array, pixel_format: str, shrunk: int = 1) -> "Frame":
         """Wrap `pixels`, which are (rows, columns) for Bayer and (rows, columns, 3 or 4) else."""
+        if not isinstance(pixel_format, str):
+            raise InputError(
+                f"The pixel format is {pixel_format!r:.60}. Give its GenICam name, such as "
+                '"BayerRG8" for a raw frame, "BGR8" for OpenCV\'s or "RGB8" for Pillow\'s.'
+            )
         cell, bits = layout_of(pixel_format)
         channels = () if cell.rows == 2 else (cell.columns,)
         dtype = np.dtype(np.uint8 if bits == 8 else np.uint16)
