@@ -8,24 +8,29 @@ from typing import Any, TypeVar
 import cv2
 import numpy as np
 
+from station.commissioning.ball import Ball, find_ball
 from station.commissioning.lens import fit_lens, fit_light
 from station.commissioning.square import Square, TargetError, find_square
 from station.config import document
-from station.config.calibration import Calibration, WeightFit
-from station.config.recipe import Recipe, Segmentation
+from station.config.calibration import Calibration, Side, WeightFit
+from station.config.recipe import Recipe
 from station.errors import InputError
 from station.grading.grader import Grader
+from station.grading.verdict import Doubt
 from station.images.groups import read_table
 from station.images.pictures import PictureError, as_bgr, read_picture
 from station.vision.compiled import Array
-from station.vision.measure import Measurer
-from station.vision.optics import Optics
-from station.vision.pixels.frame import Frame
 
 _MOST_DISAGREEMENT = 0.01
 _BALL_TOLERANCE_MM = 0.5
+_LEAST_GAUGE_MM = 40  # a smaller ball stands too little off the belt to give the height
 _LEAST_WEIGHED = 3
 _ENOUGH_FOR_A_CURVE = 8
+NO_HEIGHT = (
+    "A fruit stands off the belt, so its size depends on the camera's height. Give --raised, "
+    "--ball or --camera-height-mm; or --mid-height, if the square lay at the fruit's mid-height "
+    "and not on the belt."
+)
 
 T = TypeVar("T")
 
@@ -64,9 +69,11 @@ class Calibrating:
             f"The light is evened out; its dimmest part needs a gain of {corner:.2f}."
         )
 
-    def scale(
-        self, photos: Sequence[Photo], square_mm: float, height_mm: float | None, view: str
-    ) -> None:
+    def view(self, side: Side) -> None:
+        self._resize(view=side)
+
+    def scale(self, photos: Sequence[Photo], square_mm: float) -> None:
+        """What was known of the square's level is kept for as long as the scale bears it out."""
         squares = [self._square(photo) for photo in photos]
         sides_px = np.array([square.side_px for square in squares])
         if np.ptp(sides_px) > _MOST_DISAGREEMENT * sides_px.mean():
@@ -75,12 +82,15 @@ class Calibrating:
                 "pictures. Keep it at one level; a raised one goes under --raised."
             )
         mm_per_px = float(f"{square_mm / sides_px.mean():.6g}")
-        # A weight fit makes up for the old scale's errors too, so it does not carry over.
-        if self.calibration.weight:
-            self.findings.append(
-                "The weight fit belonged to the old scale: weigh some fruit again."
-            )
-        self._update(mm_per_px=mm_per_px, camera_height_mm=height_mm, view=view, weight=None)
+        old = self.calibration
+        if abs(mm_per_px / (old.mm_per_px or mm_per_px) - 1) > _MOST_DISAGREEMENT:
+            self._resize(camera_height_mm=None, mid_height=False)
+            if old.camera_height_mm:
+                self.findings.append(
+                    f"The scale was {old.mm_per_px} mm per pixel, so the camera or the square has "
+                    f"moved, and the height of {old.camera_height_mm:g} mm no longer holds."
+                )
+        self._resize(mm_per_px=mm_per_px)
         self.findings.append(
             f"The square is {sides_px.mean():.2f} px wide: {mm_per_px} mm per pixel."
         )
@@ -88,7 +98,24 @@ class Calibrating:
             photos[0].bgr, squares[0], f"{square_mm:g} mm = {squares[0].side_px:.2f} px"
         )
 
-    def height(self, photo: Photo, square_mm: float, raised_mm: float) -> None:
+    def plain_scale(self, mm_per_px: float) -> None:
+        """A scale that holds at the fruit."""
+        self.mid_height()
+        self._resize(mm_per_px=mm_per_px)
+
+    def mid_height(self) -> None:
+        if height_mm := self.calibration.camera_height_mm:
+            raise InputError(
+                f"This calibration has its scale at the belt, {height_mm:g} mm from the lens, and "
+                "needs none at the fruit's mid-height. To replace it with one, give --afresh."
+            )
+        self._update(mid_height=True)
+
+    def height(self, height_mm: float) -> None:
+        self.calibration.scale()  # a height belongs to the square that gave the scale
+        self._resize(camera_height_mm=round(height_mm, 2), mid_height=False)
+
+    def raised(self, photo: Photo, square_mm: float, raised_mm: float) -> None:
         """A square lifted off the belt changes size by the lift's share of the camera's height."""
         nearer = 1 - square_mm / self._square(photo).side_px / self.calibration.scale()
         share = -nearer if self.calibration.view == "below" else nearer
@@ -98,20 +125,36 @@ class Calibrating:
                 f"{photo.name}: the raised square should look clearly {expected}. Check --view, "
                 "and raise it by about a fruit's radius."
             )
-        self._update(camera_height_mm=round(raised_mm / share, 2))
-        self.findings.append(f"The lens is {raised_mm / share:.1f} mm from the belt.")
+        self.height(raised_mm / share)
 
     def ball(self, photo: Photo, ball_mm: float) -> None:
-        measurer = Measurer(Segmentation(), False, Optics(self.calibration))
-        read_mm = measurer.inspect(Frame.of(self._pixels(photo), "BGR8")).view.value("widest_mm")
-        if read_mm is None:
-            raise TargetError(f"{photo.name}: there is no whole ball. Use one that stands out.")
+        """It checks a calibration that knows where its square lay, and completes any other."""
+        ball = self._on(photo, lambda bgr: find_ball(bgr, self.calibration))
+        if self.calibration.doubt:
+            self._gauge(ball, ball_mm, photo.name)
+            return
+        read_mm = ball.reads_mm(self.calibration)
         if abs(read_mm - ball_mm) > _BALL_TOLERANCE_MM:
             raise TargetError(
                 f"{photo.name}: the {ball_mm:g} mm ball reads {read_mm:.2f} mm. Check the square's "
                 "size, --view and the camera's height, which is best found with --raised."
             )
         self.findings.append(f"The {ball_mm:g} mm ball reads {read_mm:.2f} mm.")
+
+    def finish(self, new_square: bool) -> Calibration:
+        """A new square needs its level. An old one in doubt may be right, so it is only named."""
+        made = self.calibration
+        if made.doubt and new_square:
+            raise InputError("\n".join([*self.findings, NO_HEIGHT]))
+        if made.doubt:
+            self.findings.append(made.doubt)
+        elif made.camera_height_mm:
+            self.findings.append(
+                f"The lens is {made.camera_height_mm:.1f} mm {made.view} the belt."
+            )
+        elif made.mid_height:
+            self.findings.append("The scale holds at the fruit's mid-height.")
+        return made
 
     def weight(self, table: Path, recipe: Recipe) -> None:
         grader = Grader(recipe, self.calibration.model_copy(update={"weight": None}))
@@ -135,6 +178,29 @@ class Calibrating:
         error = np.abs(np.expm1(exponent * (seen - seen.mean()) - (true - true.mean()))).mean()
         self.findings.append(f"Weights take a factor of {factor:.3f}, and then fit to {error:.1%}.")
 
+    def _gauge(self, ball: Ball, ball_mm: float, name: str) -> None:
+        """Find the square's level from how far the ball is from reading true at its scale."""
+        if ball_mm < _LEAST_GAUGE_MM:
+            raise InputError(
+                f"A ball of {ball_mm:g} mm is too small to give the camera's height. Use one of "
+                f"{_LEAST_GAUGE_MM} mm or more, about as large as the fruit, or give --raised."
+            )
+        read_mm = ball.reads_mm(self.calibration)
+        if abs(read_mm - ball_mm) <= _BALL_TOLERANCE_MM:
+            self.mid_height()
+            self.findings.append(f"The {ball_mm:g} mm ball reads {read_mm:.2f} mm with no height.")
+        elif height_mm := ball.camera_height_mm(self.calibration, ball_mm):
+            self.height(height_mm)
+            self.findings.append(
+                "The ball gave the height, so it checked nothing. See that a ruler roughly agrees."
+            )
+        else:
+            raise TargetError(
+                f"{name}: the {ball_mm:g} mm ball looks {read_mm:.1f} mm wide, as it cannot from "
+                f"{self.calibration.view} the belt. Check --view, and that the square lay flat on "
+                "the belt."
+            )
+
     def _square(self, photo: Photo) -> Square:
         return self._on(photo, lambda bgr: find_square(bgr, self.calibration.lens))
 
@@ -154,6 +220,20 @@ class Calibrating:
         self._update(frame_px=size)
         return photo.bgr
 
+    def _resize(self, **changes: Any) -> None:
+        """Change what sizes depend on. A weight fit made up for the old errors too, so it goes."""
+        before = self.calibration
+        self._update(**changes)
+        # With no height, the view has no part in a size.
+        same = self.calibration == before or (
+            changes.keys() == {"view"} and not before.camera_height_mm
+        )
+        if before.weight and not same:
+            self._update(weight=None)
+            self.findings.append(
+                "The weight fit belonged to the old sizes: weigh some fruit again."
+            )
+
     def _update(self, **changes: Any) -> None:
         self.calibration = document.checked(dict(self.calibration) | changes, Calibration)
 
@@ -166,8 +246,8 @@ def _weighed(table: Path, line: int, file: str, text: str, grader: Grader) -> tu
         weight_g = 0
     if not 1 < weight_g < 1e5 or (text[-4:-3] in (",", ".") and weight_g < 10):  # 1,250 or 1.250
         raise InputError(f"{table}:{line}: {text} is not a weight in grams, such as 182.5.")
-    seen_g = grader.grade(Photo.read(table.parent / file).bgr, "BGR8").weight_g
-    if seen_g is None:
+    verdict = grader.grade(Photo.read(table.parent / file).bgr, "BGR8")
+    if (seen_g := verdict.weight_g) is None or verdict.doubt == Doubt.SEVERAL:
         raise TargetError(f"{table}:{line}: {file} does not show one whole fruit.")
     return seen_g, weight_g
 

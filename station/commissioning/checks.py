@@ -100,11 +100,14 @@ class _Checks:
 
     def calibration(self, station: int) -> str:
         found = self._calibrations[station] = load_calibration(
-            self._config.stations[station], self._config
+            self._config.stations[station], self._config, strict=True
         )
         if found is None:
             raise _Untried("It has none, so it measures no sizes. Run `station calibrate`.")
-        return f"{found.scale():g} mm per pixel"
+        scale = f"{found.scale():g} mm per pixel"
+        if found.camera_height_mm is None:
+            return f"{scale} at the fruit's mid-height"
+        return f"{scale}, from {found.camera_height_mm:g} mm {found.view} the belt"
 
     def scale(self) -> str:
         if not self._routed or len(self._calibrations) < len(self._config.stations):

@@ -4,6 +4,8 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import structlog
+
 from station.config import document
 from station.config.calibration import Calibration
 from station.config.line import RENDERED_MM_PER_PX, SIMULATED, LineConfig, Station
@@ -73,12 +75,19 @@ def measurers_for(
     ]
 
 
-def load_calibration(station: Station, config: LineConfig) -> Calibration | None:
+def load_calibration(
+    station: Station, config: LineConfig, strict: bool = False
+) -> Calibration | None:
+    """One in doubt may well be right, so it stops no line that ran on it, unless `strict`."""
     if station.calibration:
         calibration = document.read(station.calibration, Calibration)
         calibration.check_camera(station.camera.serial)
         if region := station.camera.region_px:
             calibration.check_frame(*region[2:])
+        if calibration.doubt:
+            if strict:
+                raise InputError(f"{station.calibration}: {calibration.doubt}")
+            structlog.get_logger().warning(calibration.doubt, file=str(station.calibration))
         return calibration
     rendered = station.camera.driver == SIMULATED and not config.simulation.pictures
-    return Calibration(mm_per_px=RENDERED_MM_PER_PX) if rendered else None
+    return Calibration(mm_per_px=RENDERED_MM_PER_PX, mid_height=True) if rendered else None

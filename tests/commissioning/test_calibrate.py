@@ -21,6 +21,7 @@ SPHERES = (
     (90, (0, 0)),
     (90, (12, 3)),
 )
+ABOVE = "--camera-height-mm", 150, "--view", "above"
 
 
 @pytest.fixture
@@ -61,7 +62,7 @@ def test_spheres_on_and_off_the_axis_read_true(calibrate, tmp_path, view):
     ],
 )
 def test_the_square_is_found_to_a_tenth_of_a_pixel(calibrate, tmp_path, square):
-    ran = calibrate(optics.square(**square))
+    ran = calibrate(optics.square(**square), "--mid-height")
     assert 50 / saved(tmp_path).mm_per_px == pytest.approx(50 * 2592 / 220, abs=0.1)
     assert "fruit's mid-height" in ran.out
     assert cv2.imread(str(tmp_path / "cal.found.png")).shape == (1944, 2592, 3)
@@ -71,7 +72,7 @@ def test_a_square_printed_on_a_card_on_a_dark_belt_is_not_confused_with_the_card
     calibrate, tmp_path
 ):
     picture = np.minimum(optics.square(angle=0.2), optics.square(90, angle=0.2, ink=255, paper=30))
-    calibrate(picture)
+    calibrate(picture, "--mid-height")
     assert saved(tmp_path).mm_per_px == pytest.approx(220 / 2592, rel=5e-4)
 
 
@@ -120,6 +121,39 @@ def test_a_bad_square_is_refused_with_the_cause_and_the_old_file_stays(
     assert (tmp_path / "cal.yaml").read_text() == "mm_per_px: 0.1\n"
 
 
+@pytest.mark.parametrize(
+    "other", [{"side_mm": 59}, {"side_mm": 50}, {"side_mm": 15}, {"side_mm": 59, "ink": 150}]
+)
+def test_a_second_square_is_refused(calibrate, tmp_path, other):
+    picture = np.minimum(optics.square(at=(-50, 0)), optics.square(at=(45, 5), **other))
+    ran = calibrate(picture, *ABOVE)
+    assert (ran.status, "there are 2 squares" in ran.err) == (1, True)
+    assert not (tmp_path / "cal.yaml").exists()
+
+
+def test_a_speck_is_not_a_second_square(calibrate, tmp_path):
+    calibrate(np.minimum(optics.square(), optics.square(4, at=(70, 40))), *ABOVE)
+    assert saved(tmp_path).mm_per_px == pytest.approx(220 / 2592, rel=5e-4)
+
+
+@pytest.mark.parametrize(
+    ("tip_mm", "skin"),
+    [
+        ((0, 18), (120, 150, 205)),
+        ((0, 31), (120, 150, 205)),
+        ((22, 22), (120, 150, 205)),
+        ((26, 28), (120, 150, 205)),
+        ((-8, 20), (30, 45, 70)),
+    ],
+    ids=["side", "edge only", "corner", "corner's tip", "dark"],
+)
+def test_a_thumb_on_the_square_is_named(calibrate, tip_mm, skin):
+    x, y = (round(n / 2 + mm * 2592 / 220) for n, mm in zip(optics.SIZE, tip_mm, strict=True))
+    picture = cv2.line(optics.square(angle=0), (x, y), (x + 200, 2100), skin, 220, cv2.LINE_AA)
+    ran = calibrate(picture, *ABOVE)
+    assert (ran.status, "covers part of the square" in ran.err) == (1, True), ran.err
+
+
 def test_a_fruit_is_not_a_square(calibrate):
     assert "no square" in calibrate(photo(Fruit())).err
 
@@ -132,7 +166,7 @@ def test_a_known_lens_takes_its_distortion_out_of_the_square_and_the_fruit(calib
         error_px=0,
     )
     document.write(tmp_path / "cal.yaml", Calibration(lens=lens))
-    assert calibrate(optics.square(at=(50, 30), k1=-0.08), "--camera-height-mm", 150).status == 0
+    assert calibrate(optics.square(at=(50, 30), k1=-0.08), *ABOVE).status == 0
     assert sphere_rms_mm(tmp_path, SPHERES[1:3], k1=-0.08) <= 0.1
 
 
@@ -168,8 +202,10 @@ def test_a_grey_card_evens_out_a_tint_and_dim_corners(grader, calibrate, tmp_pat
     )
 
 
-def test_a_few_weighed_fruit_fit_the_weight(calibrate, tmp_path):
-    document.write(tmp_path / "cal.yaml", Calibration(mm_per_px=SMALL.mm_per_px))
+@pytest.mark.parametrize("scale", [(), ("--mm-per-px", SMALL.mm_per_px)], ids=["kept", "given"])
+def test_a_few_weighed_fruit_fit_the_weight(calibrate, tmp_path, scale):
+    if not scale:
+        document.write(tmp_path / "cal.yaml", Calibration(mm_per_px=SMALL.mm_per_px))
     rows = ["file;weight_g"]
     for diameter_mm in (60, 70, 80):
         save(tmp_path / f"{diameter_mm}.png", photo(Fruit(diameter_mm)))
@@ -179,7 +215,8 @@ def test_a_few_weighed_fruit_fit_the_weight(calibrate, tmp_path):
             ).replace(",png", ".png")
         )
     (tmp_path / "weights.csv").write_text("\n".join(rows))
-    assert calibrate(None, "--weighed", tmp_path / "weights.csv", "--recipe", "apple").status == 0
+    ran = calibrate(None, "--weighed", tmp_path / "weights.csv", "--recipe", "apple", *scale)
+    assert (ran.status, "no camera height" in ran.out) == (0, not scale)
     verdict = Grader.load("apple", calibration=tmp_path / "cal.yaml").grade(
         photo(Fruit(75)), "BGR8"
     )

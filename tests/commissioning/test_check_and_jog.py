@@ -79,6 +79,21 @@ def test_each_failure_has_its_remedy(line, change, name, says):
     assert (finding["passed"], says in finding["text"]) == (False, True)
 
 
+@pytest.mark.parametrize(
+    ("text", "passed", "says"),
+    [
+        ("format: 1", False, "--mid-height"),
+        ("format: 1\ncamera_height_mm: 150\nview: below", True, "from 150 mm below the belt"),
+        ("mid_height: true", True, "at the fruit's mid-height"),
+    ],
+)
+def test_a_calibration_passes_only_if_it_knows_where_its_square_lay(line, text, passed, says):
+    (line.folder / "cal.yaml").write_text(f"mm_per_px: 0.085\n{text}\n")
+    line.content["stations"][0]["calibration"] = "cal.yaml"
+    finding = findings(line, "--no-devices")["station1 calibration"]
+    assert (finding["passed"], says in finding["text"]) == (passed, True)
+
+
 def test_an_open_emergency_stop_fails_the_check_and_stops_a_jog(line):
     line.peer.board.emergency_stop = True
     assert "emergency stop is open" in findings(line)["board"]["text"]
@@ -120,14 +135,18 @@ def test_calibrate_takes_the_live_cameras_picture(line):
         writer.write(picture)
     writer.release()
     camera = {"driver": "uvc", "device": "live.avi", "trigger": "free", "serial": "cam7"}
-    line.content["stations"][0] |= {"camera": camera, "calibration": "cal.yaml"}
+    line.content["stations"][0] |= {"camera": camera, "calibration": "old.yaml"}
     line.save()
+    old = Calibration(mm_per_px=0.1, camera_height_mm=170, view="below")
+    document.write(line.folder / "old.yaml", old)
+    call = "calibrate", "--config", line.path, "--square-mm", 50, "--out", line.folder / "cal.yaml"
     with mock.patch.object(sys, "stdin", io.StringIO("\n")):
-        ran = station(
-            "calibrate", "--config", line.path, "--square-mm", 50, "--out", line.folder / "cal.yaml"
-        )
+        refused = station(*call)
+        ran = station(*call, "--camera-height-mm", 150)
+    assert (refused.status, "press Enter" in refused.err) == (2, False)
     assert ran.status == 0, ran.err
     saved = document.read(line.folder / "cal.yaml", Calibration)
+    assert saved.view == "below"
     assert (saved.camera_serial, saved.mm_per_px) == ("cam7", pytest.approx(220 / 2592, rel=5e-4))
 
 
