@@ -2,34 +2,35 @@
 
 import contextlib
 import io
+import json
+import os
+import shutil
 import subprocess
 import sys
 import tarfile
 from pathlib import Path
 
 import pytest
+from werkzeug.security import check_password_hash
 
 from station import Grader
 from station.config.recipe import load_recipe
+from station.config.users import read_users
+from station.grading.judge import Judge
 from station.learn.teach import retrain
 from station.records import browse
 from station.records.album import Album
-from station.records.database import FORMAT, connect
+from station.records.database import connect
+from station.records.migrations import upgrade
 from station.records.versions import Versions
 from tests.line.bench import KINDS, virtual_line
 from tests.records.storing import stored
-from tests.support import SMALL, inspect, marked, needs, photo
+from tests.service.lane import example, lane
+from tests.service.standstill import moments, started
+from tests.support import SMALL, eventually, inspect, marked, needs, photo, station
 from tools.accuracy.common import held_out, verdicts_of
 
 RELEASE = "5df49c4"
-OLD_DATABASE = """
-import pathlib, sys
-from station.records.database import connect
-with connect(pathlib.Path(sys.argv[1]), create=True) as db:
-    db.execute('''INSERT INTO fruit (id, lot_id, time, version, recipe_version, model_version,
-        status, grade, confirmed, cut, defect_pct, reason)
-        VALUES (7, 0, 1, 1, 'r', 'm', 'graded', 'first', 1, 0, 2.5, 'why')''')
-"""
 
 
 @pytest.fixture(scope="module")
@@ -90,16 +91,137 @@ def test_a_trained_lemon_forest_still_grades_lemons(released, data, tmp_path):
     assert sum(v.doubt == "unfamiliar" for v in verdicts) <= 0.03 * len(right)
 
 
-def test_the_records_gain_the_new_columns_and_keep_their_rows(released, tmp_path):
-    subprocess.run([sys.executable, "-c", OLD_DATABASE, tmp_path], cwd=released, check=True)
-    with contextlib.closing(connect(tmp_path)) as db:
-        assert db.execute("PRAGMA user_version").fetchone()[0] == FORMAT > 1
-        fruit = browse.one_fruit(db, 7)
-        columns = {row["name"] for row in db.execute("PRAGMA table_info(fruit)")}
-    assert (fruit["defect_pct"], fruit["reason"], fruit["decay_pct"]) == (2.5, "why", None)
-    (tmp_path / "new").mkdir()
-    with contextlib.closing(connect(tmp_path / "new", create=True)) as db:
-        assert columns == {row["name"] for row in db.execute("PRAGMA table_info(fruit)")}
+@pytest.fixture(scope="module")
+def used_once(released):
+    """Interpreted, since it measures no picture and compiling would take a minute."""
+    environment = os.environ | {"PYTHONPATH": str(released), "NUMBA_DISABLE_JIT": "1"}
+    with lane(example() | {"simulation": {"rate_per_s": 3, "count": 4}}) as line:
+        script = Path(__file__).with_name("season_of_0_1_0.py")
+        subprocess.run([sys.executable, script, line.path], env=environment, check=True)
+        yield line
+
+
+@pytest.fixture
+def used(used_once):
+    """A line that 0.1.0 stopped in lot 2, of oranges, after teaching its apple model in lot 1."""
+    with lane(used_once.content) as line:
+        shutil.copytree(used_once.folder, line.folder, dirs_exist_ok=True)
+        yield line
+
+
+def reports(line):
+    return [
+        json.loads(station("report", "--config", line.path, "--lot", n, "--json").out)
+        for n in (1, 2)
+    ]
+
+
+def test_a_line_stopped_in_an_orange_lot_resumes_it_with_the_same_report(used):
+    theirs = json.loads((used.folder / "reports.json").read_text())
+    before = (used.state_dir / "records.sqlite").read_bytes()
+    assert reports(used) == theirs
+    assert (used.state_dir / "records.sqlite").read_bytes() == before
+    assert theirs[1]["count"] == 30
+
+    status = used.launch().status()
+    assert (status["lot_id"], status["recipe"], status["version"]) == (2, "orange", 3)
+    assert (status["next_fruit_id"], used.alarms()) == (111, {"overspeed"})
+    assert reports(used) == theirs
+    assert any("today's shipped forest" in entry.get("text", "") for entry in used.log())
+    used.ask("reset")
+    used.ask("start")
+    eventually(lambda: used.status()["fed"] >= 2)
+    used.end()
+    assert reports(used)[1]["count"] == 30 + used.log()[-1]["fed"]
+
+
+def dump(state_dir, like=None):
+    with contextlib.closing(connect(state_dir, as_stored=True)) as db:
+        tables = like or [
+            n for (n,) in db.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")
+        ]
+        return {t: [dict(row) for row in db.execute(f"SELECT * FROM {t}")] for t in tables}
+
+
+def test_every_row_user_and_taught_model_survives_and_the_copy_is_the_way_back(used, tmp_path):
+    before = dump(used.state_dir)
+    assert all(before[table] for table in ("fruit", "views", "pictures", "corrections", "events"))
+    assert "format-1.zip" in station("upgrade", "--config", used.path).out
+    after = dump(used.state_dir, before)
+    for table in before.keys() - {"notes"}:
+        for old, new in zip(before[table], after[table], strict=True):
+            assert old.items() <= new.items()
+    assert check_password_hash(read_users(used.state_dir)["anna"].password_hash, "a long phrase")
+    taught = Versions(used.state_dir).program(2, None).judge.model
+    assert (taught.metadata.format, taught.version) == (
+        1,
+        Versions(used.state_dir).about(2).model_version,
+    )
+    assert Judge(load_recipe(used.folder / "taught")).model.version == taught.version
+
+    def schema(folder):
+        query = """SELECT s.name, c.name, c.type FROM sqlite_schema s
+            LEFT JOIN pragma_table_info(s.name) c"""
+        with contextlib.closing(connect(folder, create=True)) as db:
+            return {tuple(row) for row in db.execute(query)}
+
+    assert schema(used.state_dir) == schema(tmp_path)
+    copy = used.state_dir / "aside" / "format-1.zip"
+    assert station("restore", copy, "--config", used.path).status == 0
+    assert dump(used.state_dir)["fruit"] == before["fruit"]
+    assert "lot_id: 2" in (used.state_dir / "state.yaml").read_text()
+
+
+def test_a_kill_at_any_step_of_the_upgrade_loses_nothing(used):
+    with moments(used.state_dir) as folders:
+        upgrade(used.state_dir)
+    assert len(folders) >= 3
+    for folder in folders:
+        with started(used, state_dir=folder) as line:
+            assert line.stands() == (2, "orange", {"overspeed"})
+            assert line.report(2).count == 30
+
+
+def test_nothing_is_migrated_until_it_has_been_copied(used, tmp_path):
+    (used.state_dir / "aside").write_text("in the way")
+    assert "station upgrade --copy" in station("upgrade", "--config", used.path).err
+    assert "totals" not in dump(used.state_dir)
+    (used.state_dir / "aside").unlink()
+    assert station("upgrade", "--config", used.path, "--copy", tmp_path / "old.zip").status == 0
+    assert "totals" in dump(used.state_dir) and (tmp_path / "old.zip").exists()
+
+
+@pytest.mark.parametrize(
+    ("state", "latched"),
+    [
+        ("", {"overspeed", "state_damaged"}),
+        ("{format: 1, version: 2, lot_id: 1, belt_levels: {}}", set()),  # killed as lot 2 began
+    ],
+)
+def test_an_empty_or_stale_state_file_gives_way_to_the_records(used, state, latched):
+    (used.state_dir / "state.yaml").write_text(state)
+    with started(used) as line:
+        assert line.stands() == (2, "orange", latched)
+
+
+def test_an_edit_made_along_with_the_upgrade_is_announced_and_spares_the_lot(used):
+    used.content["recipe"] = "loquat"
+    used.save()
+    with started(used) as line:
+        assert line.stands()[:2] == (2, "orange")
+        assert "loquat, has changed" in line.news[0]
+
+
+def test_what_the_release_stored_is_thinned_only_at_the_owners_word(used):
+    theirs, none = reports(used), {"fruit_mb": 0, "features_mb": 0}
+    before = dump(used.state_dir, ["fruit", "views"])
+    with started(used, records=none):
+        pass
+    assert [len(rows) for rows in dump(used.state_dir, before).values()] == [110, 220]
+    with started(used, records=none | {"thin_old_records": True}):
+        pass
+    assert len(dump(used.state_dir)["fruit"]) == 40 + 1  # those that Anna graded, and the newest
+    assert [{k: v for k, v in each.items() if k != "thinned"} for each in reports(used)] == theirs
 
 
 def test_fruit_graded_under_the_old_features_still_teach_from_their_pictures(grader, tmp_path):
@@ -113,8 +235,8 @@ def test_fruit_graded_under_the_old_features_still_teach_from_their_pictures(gra
         db.execute("UPDATE fruit SET version = ?", (version,))
         for record in records:
             shot = album.kept(record.verdict.grade, raw=False).snapshot
-            for station in (0, 1):
-                row = record.fruit_id, station, shot.width, shot.height, shot.outline, shot.jpeg
+            for camera in (0, 1):
+                row = record.fruit_id, camera, shot.width, shot.height, shot.outline, shot.jpeg
                 db.execute("INSERT INTO pictures VALUES (?, ?, 0, 0, ?, ?, ?, '', ?)", row)
             browse.correct(db, record.fruit_id, record.verdict.grade, "engineer")
     result = retrain(tmp_path, version, tmp_path / "candidate")

@@ -4,12 +4,15 @@ import atexit
 import gc
 import io
 import os
+import sqlite3
 import sys
+from typing import Annotated
 
 import typer
 
 from station.cli import (
     audit,
+    backup,
     calibrate,
     cameras,
     check,
@@ -18,10 +21,13 @@ from station.cli import (
     demo,
     explain,
     jog,
+    repair,
     replay,
     report,
+    restore,
     run,
     train,
+    upgrade,
     user,
 )
 from station.errors import InputError, StationError
@@ -47,9 +53,31 @@ for command in (
     check.check,
     jog.jog,
     report.report,
+    backup.backup,
+    restore.restore,
+    repair.repair,
+    upgrade.upgrade,
     user.user,
 ):
     app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"station {version('station')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
@@ -60,6 +88,9 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a name may not fit the locale
     try:
         app(prog_name="station")
+    except sqlite3.Error as error:
+        print(f"The records cannot be read: {error}. Run `station check`.", file=sys.stderr)
+        sys.exit(1)
     except (StationError, OSError) as error:
         print(error, file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

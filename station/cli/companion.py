@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import sqlite3
 import sys
 import threading
 
@@ -33,7 +34,7 @@ def _end_with_the_service() -> None:
 if __name__ == "__main__":
     try:
         main(sys.argv[1])
-    except (StationError, OSError) as error:
+    except (StationError, OSError, sqlite3.Error) as error:
         print(
             json.dumps(
                 {"level": "error", "event": f"the {sys.argv[1]} stopped", "problem": str(error)}

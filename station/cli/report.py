@@ -32,8 +32,11 @@ def report(
     if out:
         write_whole(out, formats[out.suffix.lower()](made).encode())
     if as_json:
-        shared.print_json(asdict(made) | {"count": made.count})
+        content = asdict(made) | {"count": made.count}
+        if not made.thinned:
+            del content["thinned"]
+        shared.print_json(content)
         return
-    print(f"Lot {made.lot['id']}: {made.count} fruit", *made.gaps, sep="\n")
+    print(f"Lot {made.lot['id']}: {made.count} fruit", *made.gaps, *made.thinned, sep="\n")
     rows = [(n.outlet, n.grade, n.size_class, n.count, n.weight_kg or "") for n in made.lines]
     print(shared.table(("outlet", "grade", "size", "fruit", "kg"), rows))

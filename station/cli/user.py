@@ -23,7 +23,8 @@ def user(
 ) -> None:
     """Add, remove or list the people who may log in to the console."""
     from station.config.line import load_line
-    from station.console.users import new_user, read_users, write_users
+    from station.config.users import read_users
+    from station.console.users import new_user, write_users
 
     state_dir, name = load_line(config).state_dir, name.strip()
     users = read_users(state_dir)

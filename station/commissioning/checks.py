@@ -1,6 +1,7 @@
 """Everything that must hold before a line can sort, each with its remedy."""
 
 import contextlib
+import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from station.commissioning import state
 from station.commissioning.bench import bench
 from station.config.calibration import Calibration
 from station.config.line import GRADING_S, SIMULATED, LineConfig, load_line
@@ -20,7 +22,7 @@ from station.line.controller import station_name
 from station.line.geometry import end_mm, least_pitch_mm
 from station.line.messages import Flags
 from station.line.routing import Program, assignments_of
-from station.service.setup import load_calibration, load_setup
+from station.service.setup import Setup, load_calibration, load_setup, resumed
 from station.service.state import holding_devices
 from station.vision.pixels.frame import Frame, layout_of
 from station.vision.warm_up import sample_frame
@@ -53,6 +55,9 @@ def check_line(path: Path, devices: bool) -> Iterator[Finding]:
     for i in range(len(config.stations)):
         yield _run(f"{station_name(i)} calibration", partial(checks.calibration, i))
     yield _run("scale", checks.scale)
+    for check in (state.records, state.versions, state.users, state.space):
+        yield _run(check.__name__, partial(check, config))
+    yield _run("resuming", checks.resuming)
     yield _run("time to grade", checks.timing)
     yield _run("encoder", checks.encoder)
     with contextlib.ExitStack() as stack:
@@ -74,7 +79,7 @@ def check_line(path: Path, devices: bool) -> Iterator[Finding]:
 def _run(name: str, check: Callable[[], str]) -> Finding:
     try:
         return Finding(name, True, check())
-    except StationError as error:
+    except (StationError, sqlite3.Error, PermissionError) as error:
         return Finding(name, None if isinstance(error, _Untried) else False, str(error))
 
 
@@ -86,6 +91,7 @@ class _Checks:
         self._pitch_mm = least_pitch_mm(config) + _FRUIT_MM / 2
         self._judge: Judge | None = None
         self._routed = False
+        self._setup: Setup | None = None
         self._calibrations: dict[int, Calibration | None] = {}
         self._frames: dict[int, tuple[int, int, str]] = {}
 
@@ -112,8 +118,18 @@ class _Checks:
     def scale(self) -> str:
         if not self._routed or len(self._calibrations) < len(self._config.stations):
             raise _Untried("The recipe, outlets and calibrations must pass first.")
-        load_setup(self._config)
+        self._setup = load_setup(self._config)
         return "the recipe has the calibrations that it needs"
+
+    def resuming(self) -> str:
+        standing = state.standing_if_readable(self._config)
+        if not (self._setup and standing and standing.version):
+            raise _Untried("The scale must pass first, and this release must have run the line.")
+        _, choice = resumed(self._setup, standing)
+        if choice.damage:
+            raise StationError(f"{choice.damage} Start the line, check its recipe, and reset.")
+        lot = f"lot {standing.lot_id}" if standing.lot_id else "no lot"
+        return " ".join([f"{choice.program.judge.recipe.name}, in {lot}.", *choice.news])
 
     def timing(self) -> str:
         judge, frame = self._loaded(), Frame.of(sample_frame(*_FIVE_MP_PX, "BayerRG8"), "BayerRG8")

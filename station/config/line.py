@@ -107,6 +107,11 @@ class Simulation(Section):
 
 class Records(Section):
     pictures_mb: float = Field(2000, ge=0, description="the disk budget for pictures of fruit")
+    features_mb: float = Field(2000, ge=0, description="the disk budget for feature vectors")
+    fruit_mb: float = Field(10_000, ge=0, description="the disk budget for each fruit's own row")
+    thin_old_records: bool = Field(
+        False, description="whether those two budgets may thin what 0.1.0 stored"
+    )
     raw_every: int | None = Field(
         None, ge=1, description="keep raw frames of one fruit in this many"
     )

@@ -16,7 +16,7 @@ from station.console.explanations import Explanations
 from station.console.logins import Logins
 from station.console.retraining import Retraining
 from station.errors import InputError, StationError
-from station.records.report import when
+from station.records.gaps import when
 from station.records.versions import Versions
 
 _MAX_BODY = 200_000

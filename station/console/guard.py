@@ -9,9 +9,9 @@ from flask import Blueprint, abort, g, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 from werkzeug import Response
 
+from station.config.users import read_users
 from station.console.context import site
 from station.console.logins import SESSION_S, Session
-from station.console.users import read_users
 
 pages = Blueprint("guard", __name__)
 

@@ -25,7 +25,8 @@ _ID = "<int(max=999999999999999):id_>"
 def live() -> str:
     query = """SELECT count(*), min(time)
         FROM (SELECT time FROM fruit ORDER BY seq DESC LIMIT 3000) WHERE time BETWEEN ? AND ?"""
-    count, since = db().execute(query, (time.time() - _RATE_S, time.time())).fetchone()
+    recent = browse.unless_damaged(db(), query, time.time() - _RATE_S, time.time())
+    count, since = recent[0] if recent else (0, 0)
     lot = db().execute("SELECT * FROM lots WHERE id = ?", (status()["lot_id"],)).fetchone()
     return render_template(
         "live.html",
@@ -68,10 +69,8 @@ def end_lot() -> ResponseReturnValue:
 def fruit_list() -> str:
     column, _, value = request.args.get("show", "").partition(":")
     lot_id, before = (_number(name) for name in ("lot", "before"))
-    choices = {
-        f"grade:{grade}": f"grade {grade}"
-        for grade in site().versions.recipe(status()["version"]).grades
-    }
+    kept = site().versions.read(status()["version"])
+    choices = {f"grade:{grade}": f"grade {grade}" for grade in (kept[1].grades if kept else ())}
     choices |= {f"outlet:{name}": f"outlet {name}" for name in (*site().config.outlets, RECHECK)}
     choices |= {f"doubt:{doubt}": f"recheck: {doubt.replace('_', ' ')}" for doubt in Doubt}
     return render_template(
@@ -87,7 +86,7 @@ def fruit_list() -> str:
 @pages.get(f"/fruit/{_ID}")
 def fruit(id_: int) -> str:
     found = browse.one_fruit(db(), id_) or abort(404, f"There is no fruit {id_}.")
-    grades = site().versions.recipe(found["version"]).grades if found["version"] else {}
+    grades = kept[1].grades if (kept := site().versions.read(found["version"])) else {}
     bounds = {
         name: [bound for rule in rules_of(limits) for bound in rule]
         for name, limits in grades.items()
@@ -155,6 +154,6 @@ def _recipes() -> dict[str, Path]:
         configured
     )
     versions = site().versions
-    for number in reversed(versions.numbers()[:100]):
-        recipes[versions.recipe(number).name] = versions.folder(number)
+    for number, (_, recipe) in reversed(versions.sound(100).items()):
+        recipes[recipe.name] = versions.folder(number)
     return recipes

@@ -15,7 +15,8 @@ from pathlib import Path
 from werkzeug.exceptions import TooManyRequests
 from werkzeug.security import check_password_hash
 
-from station.console.users import Role, User, new_user, read_users
+from station.config.users import Role, User, read_users
+from station.console.users import new_user
 
 SESSION_S = 14 * 3600  # a long shift
 _GUESSES, _GUESS_WINDOW_S = 5, 60

@@ -55,10 +55,9 @@ def restore() -> ResponseReturnValue:
 @pages.get("/teach")
 def teach() -> str:
     number = status()["version"]
-    query = "SELECT DISTINCT fruit_id FROM pictures ORDER BY fruit_id DESC LIMIT 12"
     # The same fruit stay on the page from tap to tap, though the line runs on.
     if g.session is None or not g.session.shown or "fresh" in request.args:
-        shown = [fruit_id for (fruit_id,) in db().execute(query).fetchall()]
+        shown = browse.last_pictured(db(), 12)
     else:
         shown = g.session.shown[:]
     if g.session:
@@ -115,10 +114,11 @@ def _earlier_model(number: int) -> int | None:
     """The latest version of this recipe that had another model."""
     versions = site().versions
     model, name = versions.about(number).model_version, versions.recipe(number).name
-    others = (
-        n for n in versions.numbers() if n < number and versions.about(n).model_version != model
-    )
-    return next((n for n in others if versions.recipe(n).name == name), None)
+    for n in versions.numbers():
+        kept = versions.read(n) if n < number else None
+        if kept and kept[0].model_version != model and kept[1].name == name:
+            return n
+    return None
 
 
 def _editor(
@@ -134,7 +134,7 @@ def _editor(
         used=[name for name in LIMITS if name in used],
         unused=[name for name in LIMITS if name not in used],
         effect=effect,
-        versions={n: versions.about(n) for n in versions.numbers()[:_SHOWN_VERSIONS]},
+        versions={n: about for n, (about, _) in versions.sound(_SHOWN_VERSIONS).items()},
     )
 
 

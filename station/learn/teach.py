@@ -81,9 +81,8 @@ def _read(
 
     @functools.cache
     def is_this_recipe(version: int) -> bool:
-        return (
-            version in versions.numbers() and versions.recipe(version).name == running.recipe.name
-        )
+        kept = versions.read(version)
+        return kept is not None and kept[1].name == running.recipe.name
 
     def fruit(query: str, *values: object) -> list[_Fruit]:
         found = []

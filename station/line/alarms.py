@@ -43,6 +43,11 @@ class Kind(Enum):
         "Every fruit is going to recheck",
         "See the causes of the rechecks; check the recipe, lights and spacing; then reset.",
     )
+    STATE_DAMAGED = (
+        Effect.LATCHES,
+        "Some of what the line resumes with was damaged",
+        "Check the lot and the recipe, then reset. `station check` lists any damage that is left.",
+    )
     BOARD_LOST = (
         Effect.PAUSES,
         "The motor board does not answer",
@@ -77,6 +82,21 @@ class Kind(Enum):
         Effect.WARNS,
         "Records cannot be written, though sorting goes on",
         "Free some space on the disk, or check it for faults.",
+    )
+    DISK_LOW = (
+        Effect.WARNS,
+        "The disk is filling up",
+        "Free some space, or lower the budgets under `records` in the config.",
+    )
+    RECORDS_DAMAGED = (
+        Effect.WARNS,
+        "Part of the records is damaged, though sorting and counting go on",
+        "At the next break, stop the service and run `station repair`.",
+    )
+    CONFIG_CHANGED = (
+        Effect.WARNS,
+        "The config's recipe or outlets have changed",
+        "Check the Recipe page. Reset clears this.",
     )
     HELPER_DOWN = (
         Effect.WARNS,
@@ -155,5 +175,6 @@ class Alarms:
     def reset(self) -> None:
         """Clear what only an operator can. A cause that is still there sounds again."""
         for alarm in self.active:
-            if alarm.kind.effect == Effect.LATCHES or alarm.kind == Kind.BOARD_REBOOTED:
+            is_news = alarm.kind in (Kind.BOARD_REBOOTED, Kind.CONFIG_CHANGED)
+            if alarm.kind.effect == Effect.LATCHES or is_news:
                 self.clear(alarm.kind, alarm.source)

@@ -1,6 +1,7 @@
 """The line's state machine. Events and the time come in; commands and records go out."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -118,6 +119,11 @@ class Controller:
     @property
     def on_belt(self) -> int:
         return len(self._tracker.on_belt)
+
+    @property
+    def lots_on_belt(self) -> Counter[int]:
+        """How many fruit each lot has on it. Those in no lot are under 0."""
+        return Counter(fruit.program.lot_id or 0 for fruit in self._tracker.on_belt.values())
 
     @property
     def counts(self) -> Counts:

@@ -5,11 +5,10 @@ import sqlite3
 import time
 from typing import Any
 
-import numpy as np
-
 from station.config.recipe import OWN_KIND
-from station.records.database import ADD_EVENT
-from station.records.recorder import CORRECTED
+from station.records.budgets import CORRECTED
+from station.records.database import ADD_EVENT, is_damage
+from station.records.rows import unpacked
 from station.vision.compiled import Array
 from station.vision.features.catalogue import VERSION
 
@@ -42,23 +41,24 @@ def page_of_fruit(
 
 
 def one_fruit(db: sqlite3.Connection, fruit_id: int) -> Fruit | None:
-    row = db.execute("SELECT * FROM fruit WHERE id = ?", (fruit_id,)).fetchone()
-    return _whole(db, row) if row else None
+    rows = unless_damaged(db, "SELECT * FROM fruit WHERE id = ?", fruit_id)
+    return _whole(db, rows[0]) if rows else None
 
 
 def latest_pictured(db: sqlite3.Connection) -> Fruit | None:
-    (fruit_id,) = db.execute("SELECT max(fruit_id) FROM pictures").fetchone()
-    return one_fruit(db, fruit_id) if fruit_id else None
+    return next((one_fruit(db, fruit_id) for fruit_id in last_pictured(db, 1)), None)
+
+
+def last_pictured(db: sqlite3.Connection, count: int) -> list[int]:
+    query = "SELECT DISTINCT fruit_id FROM pictures ORDER BY fruit_id DESC LIMIT ?"
+    return [fruit_id for (fruit_id,) in unless_damaged(db, query, count)]
 
 
 def stored_features(db: sqlite3.Connection, fruit_id: int, measured_as: str) -> list[Array]:
     """Each view's vector, if it was measured with these settings and this feature set."""
     query = """SELECT features FROM views
         WHERE fruit_id = ? AND measured_as = ? AND feature_version = ?"""
-    return [
-        np.frombuffer(blob, "<f4")
-        for (blob,) in db.execute(query, (fruit_id, measured_as, VERSION))
-    ]
+    return [unpacked(blob) for (blob,) in db.execute(query, (fruit_id, measured_as, VERSION))]
 
 
 def correct(db: sqlite3.Connection, fruit_id: int, grade: str, who: str) -> None:
@@ -73,9 +73,19 @@ def correct(db: sqlite3.Connection, fruit_id: int, grade: str, who: str) -> None
         )
 
 
+def unless_damaged(db: sqlite3.Connection, query: str, *values: object) -> list[sqlite3.Row]:
+    """No rows if they are damaged, since a page is still of use without them."""
+    try:
+        return db.execute(query, values).fetchall()
+    except sqlite3.DatabaseError as error:
+        if is_damage(error):
+            return []
+        raise
+
+
 def _whole(db: sqlite3.Connection, row: sqlite3.Row) -> Fruit:
     query = "SELECT * FROM pictures WHERE fruit_id = ? ORDER BY station"
-    pictures = db.execute(query, (row["id"],)).fetchall()
+    pictures = unless_damaged(db, query, row["id"])
     correction = db.execute("SELECT * FROM corrections WHERE fruit_id = ?", (row["id"],)).fetchone()
     own_kinds = {OWN_KIND + kind: pct for kind, pct in json.loads(row["own_kinds"] or "{}").items()}
     return {**dict(row), **own_kinds, "pictures": pictures, "correction": correction}

@@ -6,17 +6,31 @@ from dataclasses import fields
 from pathlib import Path
 
 from station.errors import InputError
+from station.files import replacing
 from station.grading.verdict import Measurements
+from station.records.folder import DATABASE, has_run
 
-FILE = "records.sqlite"
 FORMAT = 2
 FIGURES = tuple(field.name for field in fields(Measurements))
 NO_LOT = 0
 _LOG_BYTES = 32_000_000
 
+# Of the fruit that have no row: see totals.py.
+TOTALS = (
+    """totals (
+    lot_id INTEGER NOT NULL, outlet TEXT NOT NULL, grade TEXT NOT NULL, size_class TEXT NOT NULL,
+    doubt TEXT NOT NULL, count INTEGER NOT NULL, weight_g REAL, least_mm REAL, cause TEXT NOT NULL,
+    PRIMARY KEY (lot_id, outlet, grade, size_class, doubt, cause)
+)""",
+    """bars (
+    lot_id INTEGER NOT NULL, figure TEXT NOT NULL, start INTEGER NOT NULL, count INTEGER NOT NULL,
+    PRIMARY KEY (lot_id, figure, start)
+)""",
+)
 # Times are seconds since 1970. A fruit's `id` is its order on the belt, and `seq` the order in
 # which it left. Its `outlet` is NULL if nobody knows where it went. `own_kinds` is a JSON
 # object of the percentage that each kind of defect that the user taught covers, if there are any.
+# From feature set 2, `features` is deflated. Only a gap has a `lot_id` among the events.
 _SCHEMA = f"""
 CREATE TABLE lots (
     id INTEGER PRIMARY KEY, grower TEXT NOT NULL, variety TEXT NOT NULL, recipe TEXT NOT NULL,
@@ -50,66 +64,104 @@ CREATE TABLE corrections (
 );
 CREATE TABLE events (
     seq INTEGER PRIMARY KEY, time REAL NOT NULL, kind TEXT NOT NULL, code TEXT NOT NULL,
-    who TEXT NOT NULL, text TEXT NOT NULL
+    who TEXT NOT NULL, text TEXT NOT NULL, lot_id INTEGER
 );
 CREATE TABLE notes (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+{" ".join(f"CREATE TABLE {table};" for table in TOTALS)}
 PRAGMA user_version = {FORMAT};
 """
-# From each format to the next. Adding a column rewrites no row, however many there are.
-_MIGRATIONS = {
-    1: (
-        *(f"ALTER TABLE fruit ADD {kind}_pct REAL" for kind in ("decay", "damage", "blemish")),
-        "ALTER TABLE fruit ADD own_kinds TEXT",
-    )
-}
+# With these, a lot can be reported from format 1, even while 0.1.0 is still writing it.
+_STAND_INS = f"""
+{" ".join(f"CREATE TEMP TABLE {table};" for table in TOTALS)}
+CREATE TEMP VIEW events AS SELECT *, NULL AS lot_id FROM main.events;
+"""
 ADD_EVENT = "INSERT INTO events (time, kind, code, who, text) VALUES (?, ?, ?, ?, ?)"
-# A lot's report finds its gaps by time, so a clock that is set back must not move one out of it.
-ADD_GAP = """INSERT INTO events (time, kind, code, who, text)
-    SELECT max(?, coalesce(max(started), 0)), 'gap', ?, '', ? FROM lots WHERE ended IS NULL"""
+# Format 1's gaps are found by time, so a clock that is set back must not move one out of its lot.
 END_LOT = """UPDATE lots SET ended = max(?, started,
     (SELECT coalesce(max(time), 0) FROM events WHERE kind = 'gap')) WHERE ended IS NULL"""
 SET_NOTE = "INSERT OR REPLACE INTO notes VALUES (?, ?)"
 
 
-def connect(state_dir: Path, create: bool = False) -> sqlite3.Connection:
-    """`with` the connection is one transaction. Only the recorder creates the file."""
-    path = state_dir / FILE
+class DamagedError(sqlite3.DatabaseError):
+    """Damage that SQLite itself does not notice."""
+
+
+def is_damage(error: Exception) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return isinstance(error, DamagedError) or code in (
+        sqlite3.SQLITE_CORRUPT,
+        sqlite3.SQLITE_NOTADB,
+    )
+
+
+def connect(state_dir: Path, create: bool = False, as_stored: bool = False) -> sqlite3.Connection:
+    """`with` the connection is one transaction. Only the recorder creates the file.
+
+    An earlier format is never migrated here. Unless `as_stored`, it is made fit for a report.
+    """
+    path = state_dir / DATABASE
     if not path.exists():
-        if not create:
+        if create:
+            create_database(path)
+        elif not has_run(state_dir):
             raise InputError(f"There are no records in {state_dir} yet. Run the line first.")
+    db = open_file(path)
+    if not as_stored and format_of(db) < FORMAT:
+        db.executescript(_STAND_INS)
+    return db
+
+
+def create_database(path: Path) -> None:
+    """It appears whole, so that an empty file can only be a damaged one."""
+    with replacing(path) as draft:
         # By itself SQLite lets only the owner write. A technician's report would then leave
         # side files behind that the service cannot use.
-        with contextlib.suppress(OSError):  # connecting names the cause
-            path.touch(0o660)
-    db = sqlite3.connect(path, timeout=5)
+        draft.touch(0o660)
+        with contextlib.closing(sqlite3.connect(draft)) as db:
+            db.executescript(f"BEGIN; {_SCHEMA} COMMIT;")
+            db.execute("PRAGMA journal_mode = WAL")  # so that readers never hold up the writer
+
+
+def open_file(path: Path) -> sqlite3.Connection:
+    if not (path.exists() and path.stat().st_size):
+        raise DamagedError(f"{path.name} is {'empty' if path.exists() else 'missing'}")
+    db = sqlite3.connect(path, timeout=5, check_same_thread=False)
     try:
         db.row_factory = sqlite3.Row
-        (version,) = db.execute("PRAGMA user_version").fetchone()
-        if version > FORMAT:
+        if not (found := format_of(db)):
+            raise DamagedError(f"{path.name} holds no records")
+        if found > FORMAT:
             raise InputError(f"{path} was written by a newer release. Upgrade station.")
         # A backup or any long read makes the log grow, and by default it never shrinks again.
         db.execute(f"PRAGMA journal_size_limit = {_LOG_BYTES}")
-        if not version and create:
-            db.execute("PRAGMA journal_mode = WAL")  # so that readers never hold up the writer
-            db.executescript(f"BEGIN; {_SCHEMA} COMMIT;")
-        elif 0 < version < FORMAT:
-            _migrate(db)
+        db.execute("PRAGMA temp_store = MEMORY")  # the disk may be full
     except BaseException:
         db.close()
         raise
     return db
 
 
-def _migrate(db: sqlite3.Connection) -> None:
-    with db:
-        db.execute("BEGIN IMMEDIATE")  # another process may have got here first
-        for version in range(db.execute("PRAGMA user_version").fetchone()[0], FORMAT):
-            for statement in _MIGRATIONS[version]:
-                db.execute(statement)
-        db.execute(f"PRAGMA user_version = {FORMAT}")
+def format_of(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def damage_in(path: Path) -> str | None:
+    """The first fault in a database. This reads every page."""
+    try:
+        with contextlib.closing(open_file(path)) as db:
+            (finding,) = db.execute("PRAGMA quick_check(1)").fetchone()
+    except sqlite3.DatabaseError as error:
+        if not is_damage(error):
+            raise
+        return str(error)
+    return None if finding == "ok" else str(finding).splitlines()[-1]
 
 
 def note(db: sqlite3.Connection, name: str) -> float:
     """A number kept between runs, or 0."""
+    return float(text_note(db, name) or 0)
+
+
+def text_note(db: sqlite3.Connection, name: str) -> str:
     row = db.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()
-    return float(row[0]) if row else 0
+    return str(row[0]) if row else ""

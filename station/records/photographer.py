@@ -18,7 +18,9 @@ from station.images.results import COLUMNS, result_row
 from station.line.controller import station_name
 from station.line.fruit import Record
 from station.records.album import Kept
-from station.records.recorder import GOOD, REJECTED_OR_DOUBTFUL, Recorder
+from station.records.budgets import GOOD, REJECTED_OR_DOUBTFUL
+from station.records.folder import RECORDINGS
+from station.records.recorder import Recorder
 from station.spreadsheet import row_writer
 
 LIVE_RESULTS = "live.csv"
@@ -40,7 +42,8 @@ class Photographer:
         self._cameras, self._recorder = cameras, recorder
         self._wanted: queue.Queue[tuple[Record, int] | None] = queue.Queue(_BACKLOG)
         self._free_at_s = dict.fromkeys(_PICTURES_PER_S, -math.inf)
-        self._folder = config.state_dir / "recordings"
+        self._folder = config.state_dir / RECORDINGS
+        self._first_id = recorder.next_id
         self._raw_bytes: int | None = None
         self._disk = ThreadPoolExecutor(1, "raw frames")
         self._saving: Future[None] | None = None
@@ -92,7 +95,8 @@ class Photographer:
             if self._raw_bytes is None:
                 self._raw_bytes = sum(path.stat().st_size for path in self._folder.rglob("*.png"))
             most_bytes = sum(frame.pixels.nbytes for frame in frames) * 1.01
-            if self._raw_bytes + most_bytes <= self._config.records.raw_mb * 1e6:
+            fits = self._raw_bytes + most_bytes <= self._config.records.raw_mb * 1e6
+            if fits and not self._recorder.trouble:  # the last of the room is for the records
                 self._raw_bytes += self._write(record, frames)
             self.trouble = None
         except OSError as error:
@@ -101,7 +105,7 @@ class Photographer:
     def _write(self, record: Record, frames: list[Picture]) -> int:
         program = record.program
         # A new run may have new calibrations, so it has a folder of its own.
-        folder = self._folder / f"from-{self._recorder.first_id}-version-{program.number}"
+        folder = self._folder / f"from-{self._first_id}-version-{program.number}"
         if not (folder / RECORDING_FILE).exists():
             stations = tuple(
                 RecordedStation(

@@ -1,64 +1,65 @@
 """Writes the records on a thread of its own. The control loop only ever adds to a list."""
 
-import contextlib
-import json
+import math
 import sqlite3
 import threading
 import time
-from collections import deque
-from collections.abc import Callable
-from dataclasses import astuple
-from datetime import datetime
+from collections import Counter, deque
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
-from station.errors import InputError
+from station.config.line import Records
 from station.line.fruit import Record
+from station.records import gaps
 from station.records.album import Snapshot
-from station.records.database import ADD_EVENT, ADD_GAP, FIGURES, NO_LOT, SET_NOTE, connect, note
-from station.vision.features.catalogue import VERSION
+from station.records.budgets import Picture, add_pictures, thin
+from station.records.database import ADD_EVENT, NO_LOT, is_damage
+from station.records.forecast import shortage
+from station.records.ledger import Ledger, Step
+from station.records.rows import Timed, add_fruit, add_views, count_fruit
+from station.records.standing import Standing, next_fruit_id, read_standing, store_standing
+
+T = TypeVar("T")
 
 COMMIT_S = 0.25
-BACKLOG = 20_000  # writes, which is minutes of a fast line
+BACKLOG = 20_000  # fruit, which is minutes of a fast line
 _STALLED_S = 5.0
-# Pictures are dropped in this order, and the oldest first.
-GOOD, REJECTED_OR_DOUBTFUL, CORRECTED = range(3)
-
-_COLUMNS = (
-    *(
-        "id",
-        "lot_id",
-        "time",
-        "version",
-        "recipe_version",
-        "model_version",
-        "status",
-        "model_grade",
-    ),
-    *("confidence", "grade", "size_class", "commanded", "confirmed", "outlet", "doubt", "cut"),
-    *FIGURES,
-    "reason",
-    "own_kinds",
-)
-_ADD_FRUIT = f"INSERT INTO fruit ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
-
-Write = Callable[[sqlite3.Connection], object]
+_RETRY_S = 2.0  # offering a failing disk the whole backlog takes processor time
+_FORECAST_S = 60.0
+_UNMARKED_IDS = 1000  # more than can be given out between the last mark and a crash
 
 
 class Recorder:
-    def __init__(self, state_dir: Path, pictures_mb: float) -> None:
-        self._state_dir, self._budget = state_dir, pictures_mb * 1e6
-        self._writes: deque[Write] = deque()
+    """When the disk will not take a fruit's row, the row waits, and its lot's totals go ahead."""
+
+    def __init__(self, state_dir: Path, budgets: Records) -> None:
+        self.budgets, self._state_dir, self.ledger = budgets, state_dir, Ledger(state_dir)
+        try:
+            standing = self.ledger.read(read_standing)
+            left = self.ledger.read(partial(gaps.left_by_last_run, lot_id=standing.lot_id))
+            self.first_id = self.ledger.read(next_fruit_id) + _UNMARKED_IDS * bool(left)
+        except BaseException:
+            self.ledger.close()
+            raise
+        self.damage: str | None = None
+        self.shortage: str | None = None
+        self._fruit: deque[Timed] = deque()
+        self._counted = 0
+        """How many of those, from the first, are in the totals already."""
+        self._pictures: deque[Picture] = deque()
+        self._events: deque[Step[object]] = deque(gap.store for gap in left)
+        self._remembered: dict[str, object] = {}
+        self._stored: dict[str, object] = {}
+        self._lost, self._lost_noted = Counter[int](), Counter[int]()
+        self._belt: tuple[Mapping[int, int], int] = {}, self.first_id
         self._error: str | None = None
-        self._lost = self._lost_noted = self._picture_bytes = 0
+        self._log_is_damaged = False
+        self._retry_s = self._forecast_s = -math.inf
+        self._closing, self._wake = False, threading.Event()
+        self._commit(closing=False)  # so that even a crash at once is known for one
         self._written_s = time.monotonic()
-        self._closing = threading.Event()
-        self.on_belt = 0
-        """The line keeps this up to date, so that a crash can say what it cut short."""
-        # If the disk cannot say, the clock gives ids that surely follow any stored ones.
-        self.first_id = int(time.time() * 1000)
-        with contextlib.suppress(sqlite3.Error), contextlib.closing(self._open()) as db, db:
-            self.first_id = self._resume(db)
         self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
         self._thread.start()
 
@@ -69,114 +70,137 @@ class Recorder:
 
     @property
     def backlog(self) -> int:
-        return len(self._writes)
+        return len(self._fruit) - self._counted
+
+    @property
+    def next_id(self) -> int:
+        return self._belt[1]
+
+    def standing(self) -> Standing:
+        """With whatever is still on its way to the disk."""
+        return self.ledger.read(read_standing).model_copy(update=self._remembered)
+
+    def remember(self, **fields: object) -> None:
+        """Change the standing without waiting. It is stored at once, or as soon as it can be."""
+        self._remembered = self._remembered | fields
+        self._wake.set()
+
+    def belt(self, on_belt: Mapping[int, int], next_id: int) -> None:
+        """How many fruit each lot has on the belt, and the id of the next to come."""
+        self._belt = on_belt, next_id
 
     def fruit(self, record: Record) -> None:
-        if not self._later(partial(_add_fruit, record, time.time())):
-            self._lost += 1
+        if record.fruit_id >= self.next_id:
+            self.belt(self._belt[0], record.fruit_id + 1)
+        if self.backlog < BACKLOG:
+            self._fruit.append((record, time.time()))
+        else:
+            self._lost[record.program.lot_id or NO_LOT] += 1
 
     def event(self, kind: str, code: str, text: str, who: str = "") -> None:
         row = time.time(), kind, code, who, text
-        self._later(lambda db: db.execute(ADD_EVENT, row))
+        if len(self._events) < BACKLOG:
+            self._events.append(lambda db: db.execute(ADD_EVENT, row))
 
     def picture(self, fruit_id: int, station: int, worth: int, snapshot: Snapshot) -> None:
-        if self.backlog < BACKLOG // 10:  # they are large, and matter less than the fruit
-            self._later(partial(self._add_picture, fruit_id, station, worth, snapshot))
+        if len(self._pictures) < BACKLOG // 10:  # they are large, and matter less than the fruit
+            self._pictures.append((fruit_id, station, worth, snapshot))
 
     def close(self) -> None:
-        self._closing.set()
-        self._thread.join(_STALLED_S)
-
-    def _later(self, write: Write) -> bool:
-        if has_room := self.backlog < BACKLOG:
-            self._writes.append(write)
-        return has_room
-
-    def _open(self) -> sqlite3.Connection:
-        return connect(self._state_dir, create=True)
-
-    def _resume(self, db: sqlite3.Connection) -> int:
-        """Note the gap that a crash left, and return the next fruit's id."""
-        (last_id,) = db.execute("SELECT coalesce(max(id), 0) FROM fruit").fetchone()
-        if alive := note(db, "alive"):
-            when = datetime.fromtimestamp(alive).isoformat(" ", "seconds")
-            text = (
-                f"The service ended without warning. Records stop at {when}, when "
-                f"{note(db, 'on_belt'):.0f} fruit were on the belt."
-            )
-            db.execute(ADD_GAP, (time.time(), "crash", text))
-        db.executemany(SET_NOTE, [("alive", time.time()), ("on_belt", 0)])
-        return int(last_id) + 1
+        self._closing = True
+        self._wake.set()
+        self._thread.join(3 * _STALLED_S)
 
     def _run(self) -> None:
-        db, closing = None, False
+        closing = False
         while not closing:
-            closing = self._closing.wait(COMMIT_S)
-            try:
-                db = db or self._open()
-                self._commit(db, closing)
-                self._error = None
-            except (sqlite3.Error, InputError) as error:
-                self._error = str(error)
+            self._wake.wait(COMMIT_S)
+            self._wake.clear()
+            closing = self._closing
+            self._commit(closing)
             self._written_s = time.monotonic()
-        if db:
-            db.close()
+        self.ledger.close()
 
-    def _commit(self, db: sqlite3.Connection, closing: bool) -> None:
-        """Writes leave the backlog only once they are on the disk, so a failure loses none."""
-        batch, lost = self._writes.copy(), self._lost
-        with db:
-            db.execute("BEGIN IMMEDIATE")
-            self._picture_bytes = int(note(db, "picture_bytes"))
-            for write in batch:
-                write(db)
-            if lost > self._lost_noted:
-                text = f"{lost - self._lost_noted} fruit went unrecorded while the disk failed."
-                db.execute(ADD_GAP, (time.time(), "disk", text))
-            self._trim_pictures(db)
-            notes = {"alive": 0 if closing else time.time(), "on_belt": self.on_belt}
-            db.executemany(SET_NOTE, [*notes.items(), ("picture_bytes", self._picture_bytes)])
-        self._lost_noted = lost
-        for _ in batch:
-            self._writes.popleft()
+    def _commit(self, closing: bool) -> None:
+        """Things leave the backlog only once they are on the disk, so a failure loses none."""
+        fruit, events, belt = list(self._fruit), list(self._events), self._belt
+        lost, remembered = Counter(dict(self._lost)), self._remembered
 
-    def _add_picture(
-        self, fruit_id: int, station: int, worth: int, snapshot: Snapshot, db: sqlite3.Connection
-    ) -> None:
-        size = len(snapshot.jpeg) + len(snapshot.outline) + len(snapshot.defects)
-        row = fruit_id, station, worth, size, *astuple(snapshot)
-        db.execute("INSERT INTO pictures VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
-        self._picture_bytes += size
+        def write(db: sqlite3.Connection, rows: bool) -> None:
+            if rows:
+                count_fruit(db, fruit[: self._counted], sign=-1)
+                add_fruit(db, fruit)
+            else:
+                count_fruit(db, fruit[self._counted :])
+            self._log(db, events, lost - self._lost_noted)
+            if remembered is not self._stored:
+                store_standing(db, **remembered)
+            gaps.mark(db, *belt, running=not closing)
 
-    def _trim_pictures(self, db: sqlite3.Connection) -> None:
-        if self._picture_bytes <= self._budget:
+        if self._wrote_rows(partial(write, rows=True), closing):
+            done, self._counted = len(fruit), 0
+            self._write_the_rest(fruit)
+        elif self._tried(partial(self.ledger.insist, partial(write, rows=False))):
+            done = max(len(fruit) - BACKLOG, 0)
+            self._counted = len(fruit) - done
+        else:
+            self._error = self._error or self.damage
             return
-        # The newest are spared while there are others, since the live page shows them.
-        query = """SELECT rowid, bytes, fruit_id >= (SELECT max(fruit_id) FROM pictures)
-            FROM pictures ORDER BY worth, fruit_id LIMIT 2000"""
-        for rowid, size, _ in sorted(db.execute(query).fetchall(), key=lambda row: row[2]):
-            if self._picture_bytes > self._budget:
-                db.execute("DELETE FROM pictures WHERE rowid = ?", (rowid,))
-                self._picture_bytes -= size
+        self._lost_noted, self._stored = lost, remembered
+        _take(self._events, len(events))
+        _take(self._fruit, done)
+
+    def _log(self, db: sqlite3.Connection, events: list[Step[object]], lost: Counter[int]) -> None:
+        text = "{} fruit went unrecorded while the disk failed."
+        stated = (gaps.Gap(lot, "disk", text.format(count)).store for lot, count in lost.items())
+        try:
+            for step in () if self._log_is_damaged else (*events, *stated):
+                step(db)
+        except sqlite3.DatabaseError as error:
+            self._log_is_damaged = is_damage(error)  # so that the next try can store the fruit
+            raise
+
+    def _wrote_rows(self, step: Step[None], closing: bool) -> bool:
+        def write() -> None:
+            if not self.ledger.has_room():
+                raise OSError("the disk is full")
+            self.ledger.write(step)
+
+        if time.monotonic() < self._retry_s and not closing:
+            return False
+        if not self._tried(write):
+            self._retry_s = time.monotonic() + _RETRY_S
+            return False
+        self._error = None
+        return True
+
+    def _write_the_rest(self, fruit: list[Timed]) -> None:
+        """Each by itself, so that a bad page in one table costs the others nothing."""
+        pictures = _take(self._pictures, len(self._pictures))
+        for step in (
+            partial(add_views, fruit=fruit),
+            partial(add_pictures, pictures=pictures, budgets=self.budgets),
+            partial(thin, budgets=self.budgets),
+            self._forecast,
+        ):
+            self._tried(partial(self.ledger.write, step, flushed=False))
+
+    def _forecast(self, db: sqlite3.Connection) -> None:
+        if time.monotonic() >= self._forecast_s:
+            self._forecast_s = time.monotonic() + _FORECAST_S
+            self.shortage = shortage(db, self._state_dir)
+
+    def _tried(self, action: Callable[[], object]) -> bool:
+        try:
+            action()
+        except (sqlite3.Error, OSError) as error:
+            if is_damage(error):
+                self.damage = str(error)
+            else:
+                self._error = str(error)
+            return False
+        return True
 
 
-def _add_fruit(record: Record, at: float, db: sqlite3.Connection) -> None:
-    verdict, program = record.verdict, record.program
-    views = [(sighting.station, sighting.views[0]) for sighting in record.sightings]
-    confirmed = record.commanded is not None and record.outlet == record.commanded
-    row = (
-        *(record.fruit_id, program.lot_id or NO_LOT, at, program.number, program.judge.version),
-        *(program.judge.model.version, verdict.status, verdict.model_grade, verdict.confidence),
-        *(verdict.grade, verdict.size_class, record.commanded, confirmed, record.outlet),
-        *(record.doubt and record.doubt.value, any(view.cut for _, view in views)),
-        *(getattr(verdict, name) for name in FIGURES),
-        record.reason,
-        json.dumps(dict(verdict.own_kinds_pct)) if verdict.own_kinds_pct else None,
-    )
-    db.execute(_ADD_FRUIT, row)
-    for station, view in views:
-        if view.features is not None:
-            stored = view.measured_as, VERSION, view.features.astype("<f4").tobytes()
-            db.execute(
-                "INSERT INTO views VALUES (?, ?, ?, ?, ?)", (record.fruit_id, station, *stored)
-            )
+def _take(queue: deque[T], count: int) -> list[T]:
+    return [queue.popleft() for _ in range(count)]

@@ -4,21 +4,21 @@ import io
 import sqlite3
 from collections import Counter
 from dataclasses import dataclass
-from datetime import datetime
 
 import jinja2
 
 from station.config.recipe import RECHECK
 from station.errors import InputError
+from station.records.budgets import without_features
 from station.records.database import NO_LOT
+from station.records.gaps import when
+from station.records.totals import HISTOGRAMS, THINNED, UNSTORED, bars_of, lines_of
 from station.spreadsheet import row_writer
 
-UNACCOUNTED = "unaccounted"
-# Each histogram's title, the width of a bar, and where its last bar begins.
-_HISTOGRAMS = {
-    "diameter_mm": ("Diameter, mm", 2, 400),
-    "weight_g": ("Weight, g", 20, 5000),
-    "defect_pct": ("Defects, % of skin", 1, 20),
+_ITS_FRUIT = "fruit WHERE lot_id = :lot"
+_NO_ROW = {
+    THINNED: "{} fruit are in these totals, but their own records were thinned to save space.",
+    UNSTORED: "{} fruit are in these totals, but the disk would not take their own records.",
 }
 
 
@@ -41,6 +41,8 @@ class Report:
     rechecks: dict[str, int]
     histograms: dict[str, dict[int, int]]
     gaps: list[str]
+    thinned: list[str]
+    """What is no longer kept for each fruit, though the figures above include it."""
 
     @property
     def count(self) -> int:
@@ -70,16 +72,20 @@ def lot_report(db: sqlite3.Connection, lot_id: int) -> Report:
     )
     with db:
         db.execute("BEGIN")  # so that every table below counts the same fruit
-        query = """SELECT coalesce(outlet, ?), coalesce(grade, 'ungraded'),
-            coalesce(size_class, ''), count(*), round(sum(weight_g) / 1000, 3)
-            FROM fruit WHERE lot_id = ? GROUP BY 1, 2, 3 ORDER BY 1, 2, min(diameter_mm)"""
-        lines = [Line(*row) for row in db.execute(query, (UNACCOUNTED, lot_id))]
-        query = "SELECT doubt, count(*) FROM fruit WHERE lot_id = ? AND +outlet = ? GROUP BY +doubt"
-        rechecks = dict(db.execute(query, (lot_id, RECHECK)).fetchall())
-        histograms = {_HISTOGRAMS[name][0]: _histogram(db, lot_id, name) for name in _HISTOGRAMS}
-    query = "SELECT text FROM events WHERE kind = 'gap' AND time BETWEEN ? AND ?"
-    gaps = [text for (text,) in db.execute(query, (lot["started"] or 0, lot["ended"] or 1e18))]
-    return Report(lot, lines, rechecks, histograms, gaps)
+        counted = f"""({lines_of(_ITS_FRUIT)} UNION ALL SELECT lot_id, outlet, grade, size_class,
+            doubt, count, weight_g, least_mm FROM totals WHERE lot_id = :lot)"""
+        query = f"""SELECT outlet, grade, size_class, sum(count), round(sum(weight_g) / 1000, 3)
+            FROM {counted} GROUP BY 1, 2, 3 ORDER BY 1, 2, min(least_mm)"""
+        lines = [Line(*row) for row in db.execute(query, {"lot": lot_id})]
+        query = f"SELECT doubt, sum(count) FROM {counted} WHERE outlet = :outlet GROUP BY 1"
+        rechecks = dict(db.execute(query, {"lot": lot_id, "outlet": RECHECK}).fetchall())
+        histograms = {HISTOGRAMS[name][0]: _histogram(db, lot_id, name) for name in HISTOGRAMS}
+        thinned = _thinned(db, lot_id)
+    query = """SELECT text FROM events
+        WHERE kind = 'gap' AND coalesce(lot_id = ?, time BETWEEN ? AND ?)"""
+    span = lot["started"] or 0, lot["ended"] or 1e18
+    gaps = [text for (text,) in db.execute(query, (lot_id, *span))]
+    return Report(lot, lines, rechecks, histograms, gaps, thinned)
 
 
 def as_csv(report: Report) -> str:
@@ -98,15 +104,19 @@ def as_html(report: Report, whole_page: bool = True) -> str:
     return pages.get_template("page.html" if whole_page else "report.html").render(report=report)
 
 
-def when(time: float | None) -> str:
-    return datetime.fromtimestamp(time).isoformat(" ", "seconds") if time else ""
+def _thinned(db: sqlite3.Connection, lot_id: int) -> list[str]:
+    query = "SELECT cause, sum(count) FROM totals WHERE lot_id = ? GROUP BY 1"
+    said = [_NO_ROW[cause].format(count) for cause, count in db.execute(query, (lot_id,))]
+    if count := without_features(db, lot_id):
+        said.append(f"{count} fruit keep their records, but their feature vectors were thinned.")
+    return said
 
 
 def _histogram(db: sqlite3.Connection, lot_id: int, name: str) -> dict[int, int]:
-    _, width, last = _HISTOGRAMS[name]
-    query = f"""SELECT min(CAST({name} / {width} AS INTEGER) * {width}, {last}), count(*)
-        FROM fruit WHERE lot_id = ? AND {name} IS NOT NULL GROUP BY 1"""
-    counts = dict(db.execute(query, (lot_id,)).fetchall())
+    _, width, _ = HISTOGRAMS[name]
+    query = f"""SELECT start, sum(count) FROM ({bars_of(_ITS_FRUIT, name)}
+        UNION ALL SELECT * FROM bars WHERE lot_id = :lot AND figure = :name) GROUP BY 1"""
+    counts = dict(db.execute(query, {"lot": lot_id, "name": name}).fetchall())
     return {
         start: counts.get(start, 0)
         for start in range(min(counts, default=1), max(counts, default=0) + 1, width)

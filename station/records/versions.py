@@ -1,5 +1,8 @@
 """Every recipe and outlet assignment that the line has run, each in a folder that is a recipe."""
 
+import contextlib
+import hashlib
+import shutil
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +16,7 @@ from station.errors import InputError
 from station.files import write_whole
 from station.grading.judge import Judge
 from station.line.routing import Assignment, Program
+from station.records.folder import RECIPES
 
 _ABOUT_FILE = "version.yaml"
 
@@ -28,12 +32,33 @@ class About(Section):
 
 class Versions:
     def __init__(self, state_dir: Path) -> None:
-        self._folder = state_dir / "recipes"
+        self._folder = state_dir / RECIPES
 
     def numbers(self) -> list[int]:
-        """The newest first."""
-        folders = (path.parent.name for path in self._folder.glob(f"*/{_ABOUT_FILE}"))
+        """The newest first, damaged or not."""
+        folders = (path.name for path in self._folder.glob("*"))
         return sorted((int(name) for name in folders if name.isdecimal()), reverse=True)
+
+    def sound(self, most: int | None = None) -> dict[int, tuple[About, Recipe]]:
+        """Those of the newest `most` that can be read, the newest first."""
+        return {n: found for n in self.numbers()[:most] if (found := self.read(n))}
+
+    def read(self, number: int) -> tuple[About, Recipe] | None:
+        """None if it is damaged or missing."""
+        with contextlib.suppress(InputError):
+            return self.about(number), self.recipe(number)
+        return None
+
+    def is_whole(self, number: int) -> bool:
+        """Whether it can be read, and its model is still the file that was kept."""
+        if not (found := self.read(number)):
+            return False
+        about, model = found[0], found[1].model_path
+        if not found[1].model.endswith(".onnx"):  # a migration has given it a shipped one
+            return True
+        return model.exists() and hashlib.sha256(model.read_bytes()).hexdigest().startswith(
+            about.model_version
+        )
 
     def folder(self, number: int) -> Path:
         return self._folder / str(number)
@@ -50,12 +75,16 @@ class Versions:
         outlets = self.about(number).outlets
         return Program(Judge(self.recipe(number)), outlets, lot_id, number)
 
-    def keep(self, program: Program, who: str, note: str) -> Program:
+    def discard(self, number: int) -> None:
+        shutil.rmtree(self.folder(number), ignore_errors=True)
+
+    def keep(self, program: Program, who: str, note: str, number: int | None = None) -> Program:
         """Store a program with a copy of its model, and return it with its number."""
-        number, judge = max(self.numbers(), default=0) + 1, program.judge
+        number, judge = number or max(self.numbers(), default=0) + 1, program.judge
         model = f"models/{judge.model.version}.onnx"
-        if not (self._folder / model).exists():
-            write_whole(self._folder / model, judge.recipe.model_path.read_bytes())
+        content, copy = judge.recipe.model_path.read_bytes(), self._folder / model
+        if not (copy.exists() and copy.read_bytes() == content):
+            write_whole(copy, content)
         folder = self.folder(number)
         document.write(
             folder / RECIPE_FILE, judge.recipe.model_copy(update={"model": f"../{model}"})

@@ -18,6 +18,12 @@ _TIMEOUT_S = 30
 Json = dict[str, Any]
 
 
+def socket_path(state_dir: Path) -> Path:
+    if len(bytes(path := state_dir / SOCKET_FILE)) > _MAX_PATH:
+        raise InputError(f"{state_dir} is too long a path for a socket. Shorten state_dir.")
+    return path
+
+
 def ask(state_dir: Path, command: str, **arguments: object) -> Json:
     """Send a command to the running service, and raise what it raised."""
     with socket.socket(socket.AF_UNIX) as client:
@@ -45,9 +51,7 @@ class ControlServer(socketserver.ThreadingUnixStreamServer):
     request_queue_size = 64
 
     def __init__(self, state_dir: Path, obey: Callable[[Json], Json]) -> None:
-        self.obey, self._path = obey, state_dir / SOCKET_FILE
-        if len(bytes(self._path)) > _MAX_PATH:
-            raise InputError(f"{state_dir} is too long a path for a socket. Shorten state_dir.")
+        self.obey, self._path = obey, socket_path(state_dir)
         self._path.unlink(missing_ok=True)  # left by a crash: we hold the folder's lock
         super().__init__(str(self._path), _Handler)
         self._path.chmod(0o660)

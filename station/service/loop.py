@@ -36,13 +36,13 @@ class Loop:
         self._calls: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
         self._woken, self._wake = os.pipe()
 
-    def call(self, action: Callable[[], T]) -> T:
+    def call(self, action: Callable[[], T], timeout_s: float | None = 5) -> T:
         """From another thread, have the loop do something quick, and wait for the result."""
         result: Future[T] = Future()
         self._calls.put((action, result))
         os.write(self._wake, b"!")
         try:
-            return result.result(timeout=5)
+            return result.result(timeout_s)
         except TimeoutError:
             result.cancel()
             raise StationError("The control loop does not answer. See the service's log.") from None

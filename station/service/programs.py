@@ -1,10 +1,8 @@
 """Changing the recipe, the outlets or the lot while the belt runs."""
 
-import contextlib
 import sqlite3
 import threading
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,46 +10,57 @@ from station.config.recipe import load_recipe
 from station.errors import InputError, StationError
 from station.grading.judge import Judge
 from station.line.routing import Assignment, Program
-from station.records.database import END_LOT, connect
+from station.records.standing import end_lot, start_lot
 from station.records.versions import Versions
+from station.service.changes import commit
 from station.service.devices import Devices
 from station.service.loop import Loop
 from station.service.request import Request
 from station.service.setup import Setup, measurers_for
+from station.service.state import StateFolder
 from station.vision.measure import Measurer
 
 
 class Programs:
-    def __init__(
-        self, setup: Setup, loop: Loop, devices: Devices, remember: Callable[..., None]
-    ) -> None:
-        self._setup, self._loop, self._devices, self._remember = setup, loop, devices, remember
+    def __init__(self, setup: Setup, loop: Loop, devices: Devices, folder: StateFolder) -> None:
+        self._setup, self._loop, self._devices, self._folder = setup, loop, devices, folder
         self._versions = Versions(setup.config.state_dir)
         self._one_change_at_a_time = threading.Lock()
+        self._closed = False
 
     def change(self, request: Request) -> str:
         """Check, store, then start: all that is slow or can fail comes first, off the loop."""
-        with self._one_change_at_a_time, _on_disk():
+        with self._one_change_at_a_time:
+            if self._closed:
+                raise StationError("The service is winding down. Try again when it has restarted.")
             current = self._loop.controller.program
             program, note = self._next_program(request, current)
+            change_lot = _lot_change(request, program)
             measurers = measurers_for(program, self._setup.config, self._setup.calibrations)
             tell_devices = self._devices.prepare(program, measurers)
-            if (program.judge.version, program.outlets) != (current.judge.version, current.outlets):
-                program = self._versions.keep(program, request.who, note)
-            else:
-                program = replace(program, number=current.number)
-            if request.command in ("start_lot", "end_lot"):
-                program = replace(program, lot_id=self._next_lot(request, program))
+            same = (program.judge.version, program.outlets) == (
+                current.judge.version,
+                current.outlets,
+            )
+            program = replace(program, number=current.number if same else 0)
+            program = commit(self._folder, program, request.who, note, change_lot)
+            if change_lot:
                 note = f"Started lot {program.lot_id}." if program.lot_id else "Ended the lot."
-            first_id = self._loop.call(partial(self._start, program, measurers, tell_devices))
+            # It is stored, so it must start, however long the loop takes to answer.
+            start = partial(self._start, program, measurers, tell_devices)
+            first_id = self._loop.call(start, timeout_s=None)
         return f"{note} Version {program.number} applies from fruit {first_id}."
+
+    def close(self) -> bool:
+        """Take no more changes, and say whether the last has finished."""
+        self._closed = True
+        return not self._one_change_at_a_time.locked()
 
     def _start(
         self, program: Program, measurers: Sequence[Measurer], tell_devices: Callable[[], None]
     ) -> int:
         """The only step on the loop, so that no fruit enters between its parts."""
         first_id = self._loop.controller.change_program(program, measurers)
-        self._remember(version=program.number or None, lot_id=program.lot_id)
         tell_devices()
         return first_id
 
@@ -78,23 +87,11 @@ class Programs:
         if unknown := outlets.keys() - self._setup.config.outlets.keys():
             raise InputError(f"This line has no outlet {min(unknown)}.")
 
-    def _next_lot(self, request: Request, program: Program) -> int | None:
-        starting = request.command == "start_lot"
-        if starting and not (request.grower and request.variety):
-            raise InputError("A lot needs a grower and a variety.")
-        with contextlib.closing(connect(self._setup.config.state_dir)) as db, db:
-            db.execute(END_LOT, (time.time(),))
-            if not starting:
-                return None
-            row = request.grower, request.variety, program.judge.recipe.name, time.time()
-            return db.execute("INSERT INTO lots VALUES (NULL, ?, ?, ?, ?, NULL)", row).lastrowid
 
-
-@contextlib.contextmanager
-def _on_disk() -> Iterator[None]:
-    try:
-        yield
-    except (OSError, sqlite3.Error) as error:
-        raise StationError(
-            f"The change could not be stored, so it was not made: {error}."
-        ) from None
+def _lot_change(request: Request, program: Program) -> Callable[[sqlite3.Connection], None] | None:
+    if request.command != "start_lot":
+        return end_lot if request.command == "end_lot" else None
+    if not (request.grower and request.variety):
+        raise InputError("A lot needs a grower and a variety.")
+    recipe = program.judge.recipe.name
+    return partial(start_lot, grower=request.grower, variety=request.variety, recipe=recipe)

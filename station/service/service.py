@@ -4,12 +4,11 @@ import contextlib
 import gc
 import multiprocessing
 import signal
+import sqlite3
 import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 
 import structlog
@@ -19,17 +18,17 @@ from station.errors import StationError
 from station.line.alarms import Alarm, Effect, Kind
 from station.line.controller import State, station_name
 from station.line.fruit import Record
+from station.line.routing import Program
 from station.records.photographer import Photographer
-from station.records.recorder import Recorder
-from station.records.versions import Versions
+from station.service.changes import take_up
 from station.service.commands import Commands
 from station.service.companion import Companion
-from station.service.control import ControlServer
+from station.service.control import ControlServer, socket_path
 from station.service.devices import Devices
 from station.service.processes import start_loading
 from station.service.programs import Programs
-from station.service.setup import Setup, caught_up, load_setup
-from station.service.state import holding_devices
+from station.service.setup import Setup, load_setup, resumed
+from station.service.state import StateFolder
 from station.service.status import status_of
 from station.service.systemd import notify
 from station.service.wiring import wire
@@ -37,6 +36,8 @@ from station.service.wiring import wire
 _CHORES_S = 0.25
 _DRAIN_S = 20.0
 _FEEDER_TO_EYE_MM = 500.0  # fruit already off the feeder get this far to reach the photo-eye
+_REFUSALS = StationError, OSError, sqlite3.Error
+_REFUSED = "the new config is refused, and the old one stays"
 
 log = structlog.get_logger()
 
@@ -55,63 +56,90 @@ def serve(
     """
     sys.setswitchinterval(0.001)  # the longest that another thread may keep the loop waiting
     start_loading(preload)
-    setup: Setup | None = load_setup(config)
+    setup = load_setup(config)
     signals: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda number, _: signals.append(number))
-    while setup:
-        notify("WATCHDOG=1")  # it runs on through a reload
-        with holding_devices(setup.config.state_dir), contextlib.ExitStack() as stack:
-            service = Service(setup, open_devices, stack, login_token)
-            setup, start = service.run(signals, path, start)
+    folder = StateFolder(config)
+    try:
+        setup, news = take_up(setup, folder)
+        while True:
+            notify("WATCHDOG=1")  # it runs on through a reload
+            with contextlib.ExitStack() as stack:
+                service = Service(setup, folder, news, open_devices, stack, login_token)
+                successor, was_feeding = service.run(signals, path, start)
+            if successor is None:
+                return
+            setup, folder, news = _succeed((setup, folder), successor)
+            # Only a person starts the feeder under another recipe, or for another lot.
+            was, now = service.program, setup.program
+            start = was_feeding and (was.judge.version, was.lot_id) == (
+                now.judge.version,
+                now.lot_id,
+            )
+    finally:
+        folder.close()
 
 
-def _with_a_version(setup: Setup) -> Setup:
-    """A program from the config is kept like any other. A full disk must not stop the line."""
-    if not setup.program.number:
-        with contextlib.suppress(OSError):
-            versions = Versions(setup.config.state_dir)
-            return replace(setup, program=versions.keep(setup.program, "", "From the config."))
-    return setup
+def _succeed(
+    old: tuple[Setup, StateFolder], new: tuple[Setup, StateFolder]
+) -> tuple[Setup, StateFolder, tuple[str, ...]]:
+    """The new config was checked, but the line may have changed since, or the disk may fail."""
+    try:
+        setup, news = take_up(*new)
+    except _REFUSALS as error:
+        log.error(_REFUSED, problem=str(error))
+        old, new = new, old
+        setup, news = take_up(*new)
+    if old[1] is not new[1]:
+        old[1].close()
+    return setup, new[1], news
 
 
 class Service:
     def __init__(
         self,
         setup: Setup,
+        folder: StateFolder,
+        news: Sequence[str],
         open_devices: Callable[[Setup], Devices],
         stack: contextlib.ExitStack,
         login_token: str | None,
     ) -> None:
-        config, self._resume = setup.config, setup.resume
-        self._disk = stack.enter_context(ThreadPoolExecutor(1, "state"))
-        self._setup = setup = _with_a_version(setup)
-        self._remember(version=setup.program.number or None)
-        self._recorder = Recorder(config.state_dir, config.records.pictures_mb)
-        stack.callback(self._recorder.close)
+        config, self._setup, self._folder = setup.config, setup, folder
+        self._recorder, self._belt_levels = folder.recorder, setup.standing.belt_levels
         devices = stack.enter_context(contextlib.closing(open_devices(setup)))
-        self._loop = wire(setup, devices, self._recorder.first_id, self._on_record, self._on_alarm)
+        self._loop = wire(setup, devices, self._recorder.next_id, self._on_record, self._on_alarm)
         stack.callback(self._loop.close)
         cameras = [camera.fetch for camera in self._loop.cameras]
         self._photographer = Photographer(config, setup.calibrations, cameras, self._recorder)
         stack.callback(self._photographer.close)
 
         self._controller = self._loop.controller
-        for name in setup.resume.latched:
-            self._controller.latch(Kind[name.upper()])
-        self._successor: Setup | None = None
+        for name, detail in setup.standing.latched.items():
+            self._controller.alarms.sound(Kind[name.upper()], detail=detail)
+        self._controller.alarms.show(Kind.CONFIG_CHANGED, bool(news), detail=" ".join(news))
+        self._successor: tuple[Setup, StateFolder] | None = None
+        self._reloading: threading.Thread | None = None
+        self._belt = 0, 0
         self._state: State | None = None
         self._chores_s = 0.0
-        programs = Programs(setup, self._loop, devices, self._remember)
-        self._commands = Commands(self._loop, devices, programs, self._recorder)
+        self._programs = Programs(setup, self._loop, devices, folder)
+        self._commands = Commands(self._loop, devices, self._programs, self._recorder)
         stack.callback(ControlServer(config.state_dir, self._commands.obey).close)
         wanted = [name for name in ("console", "mqtt") if getattr(config, name)]
         self._companions = [Companion(name, config, login_token) for name in wanted]
         for companion in self._companions:
             stack.callback(companion.close)
 
-    def run(self, signals: list[int], path: Path | None, start: bool) -> tuple[Setup | None, bool]:
-        """Sort until told to end; return the next setup, if any, and whether to feed under it."""
+    @property
+    def program(self) -> Program:
+        return self._controller.program
+
+    def run(
+        self, signals: list[int], path: Path | None, start: bool
+    ) -> tuple[tuple[Setup, StateFolder] | None, bool]:
+        """Sort until told to end; return the next setup, if any, and whether it was feeding."""
         if start and not self._controller.alarms.any(Effect.LATCHES):
             self._controller.start()
         gc.freeze()
@@ -119,35 +147,44 @@ class Service:
         while not self._successor and not set(signals) - {signal.SIGHUP}:
             if self._turn() and parent and not parent.is_alive():
                 signals.append(signal.SIGTERM)
-            if signal.SIGHUP in signals:
+            busy = self._reloading and self._reloading.is_alive()
+            if signal.SIGHUP in signals and not busy and not self._successor:
                 signals.remove(signal.SIGHUP)
-                threading.Thread(target=self._reload, args=(path,), daemon=True).start()
+                self._reloading = threading.Thread(target=self._reload, args=(path,), daemon=True)
+                self._reloading.start()
         was_feeding = self._controller.wanted
         self._wind_down()
-        if self._successor is None or set(signals) - {signal.SIGHUP}:
+        if self._successor and set(signals) - {signal.SIGHUP}:
+            if self._successor[1] is not self._folder:
+                self._successor[1].close()
             return None, False
-        self._disk.shutdown()
-        return caught_up(self._successor), was_feeding
+        return self._successor, was_feeding
 
     def _turn(self) -> bool:
         """One turn of the loop, and whether it was time for the slower chores too."""
         self._loop.turn()
+        controller = self._controller
+        if (belt := (controller.on_belt, controller.next_fruit_id)) != self._belt:
+            self._belt = belt
+            self._recorder.belt(controller.lots_on_belt, controller.next_fruit_id)
         if time.monotonic() < self._chores_s:
             return False
         self._chores_s = time.monotonic() + _CHORES_S
         notify("WATCHDOG=1")
-        alarms, trouble = (
-            self._controller.alarms,
-            self._recorder.trouble or self._photographer.trouble,
-        )
-        alarms.show(Kind.DISK, bool(trouble), detail=trouble or "")
+        alarms = controller.alarms
+        for kind, detail in (
+            (Kind.DISK, self._recorder.trouble or self._photographer.trouble),
+            (Kind.DISK_LOW, self._recorder.shortage),
+            (Kind.RECORDS_DAMAGED, self._recorder.damage),
+        ):
+            alarms.show(kind, bool(detail), detail=detail or "")
         for companion in self._companions:
             alarms.show(Kind.HELPER_DOWN, companion.down, companion.name)
-        self._recorder.on_belt = self._controller.on_belt
         cameras = enumerate(self._loop.cameras)
         levels = {station_name(i): c.belt_level for i, c in cameras if c.belt_level}
-        if levels != self._resume.belt_levels:
-            self._remember(belt_levels=levels)
+        if levels != self._belt_levels:
+            self._belt_levels = levels
+            self._recorder.remember(belt_levels=levels)
         if (state := self._controller.state) != self._state:
             self._state = state
             log.info("state", state=state.value)
@@ -163,6 +200,8 @@ class Service:
             notify("STOPPING=1")
         clear_mm = odometer.position_mm + _FEEDER_TO_EYE_MM * controller.wanted
         controller.stop()
+        while not self._programs.close():
+            self._turn()
         deadline_s = time.monotonic() + _DRAIN_S
         while controller.on_belt or odometer.position_mm < clear_mm:
             if (
@@ -186,11 +225,21 @@ class Service:
             self._turn()
 
     def _reload(self, path: Path | None) -> None:
+        """Try all that can be tried while the old config still sorts."""
+        folder = self._folder
         try:
-            self._successor = load_setup(load_line(path) if path else self._setup.config)
+            setup = load_setup(load_line(path) if path else self._setup.config)
+            if setup.config.state_dir.resolve() != folder.path.resolve():
+                folder = StateFolder(setup.config)
+            socket_path(setup.config.state_dir)
+            resumed(setup, folder.recorder.standing())
+        except _REFUSALS as error:
+            log.error(_REFUSED, problem=str(error))
+            if folder is not self._folder:
+                folder.close()
+        else:
             log.info("reloading")
-        except StationError as error:
-            log.error("the new config is refused, and the old one stays", problem=str(error))
+            self._successor = setup, folder
 
     def _on_record(self, record: Record) -> None:
         self._recorder.fruit(record)
@@ -205,14 +254,5 @@ class Service:
             log.info("alarm cleared", code=alarm.code, source=alarm.source)
         if alarm.kind.effect == Effect.LATCHES:
             active = self._controller.alarms.active
-            self._remember(latched=tuple(a.code for a in active if a.kind.effect == Effect.LATCHES))
-
-    def _remember(self, **changes: object) -> None:
-        self._resume = self._resume.model_copy(update=changes)
-        self._disk.submit(self._save, self._resume.save)
-
-    def _save(self, save: Callable[[Path], None]) -> None:
-        try:
-            save(self._setup.config.state_dir)
-        except OSError as error:
-            log.error("the state could not be saved", problem=str(error))
+            latched = {a.code: a.detail for a in active if a.kind.effect == Effect.LATCHES}
+            self._recorder.remember(latched=latched)

@@ -1,8 +1,7 @@
 """Everything that a line config refers to, loaded and checked before any device is touched."""
 
-import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import structlog
 
@@ -14,8 +13,9 @@ from station.errors import InputError
 from station.grading.judge import Judge
 from station.line.controller import station_name
 from station.line.routing import Program, assignments_of
+from station.records.standing import Configured, Standing
 from station.records.versions import Versions
-from station.service.state import Resume
+from station.service.resuming import Resumed, as_configured, resume
 from station.vision.measure import Measurer
 from station.vision.optics import Optics
 
@@ -27,34 +27,25 @@ class Setup:
     program: Program
     measurers: Sequence[Measurer]
     """Each camera's, for `program`."""
-    resume: Resume
+    offered: Program
+    """The config's own, which a line that has run before may not take up."""
+    configured: Configured
+    standing: Standing = field(default_factory=Standing)
 
 
 def load_setup(config: LineConfig) -> Setup:
+    """As for a line that has never run."""
     program = Program(Judge(load_recipe(config.recipe)), assignments_of(config))
-    digest = hashlib.sha256(f"{program.judge.version} {program.outlets}".encode()).hexdigest()[:8]
-    program, resume = _resumed(config, program, digest)
     calibrations = tuple(load_calibration(station, config) for station in config.stations)
-    return Setup(
-        config, calibrations, program, measurers_for(program, config, calibrations), resume
-    )
+    measurers = measurers_for(program, config, calibrations)
+    return Setup(config, calibrations, program, measurers, program, as_configured(config, program))
 
 
-def caught_up(setup: Setup) -> Setup:
-    """With whatever the line has written to its state folder since `setup` was loaded."""
-    program, resume = _resumed(setup.config, setup.program, setup.resume.configured)
-    if program.judge is not setup.program.judge:
-        setup = replace(setup, measurers=measurers_for(program, setup.config, setup.calibrations))
-    return replace(setup, program=program, resume=resume)
-
-
-def _resumed(config: LineConfig, program: Program, digest: str | None) -> tuple[Program, Resume]:
-    """The version last in use replaces `program`, unless the config's own has been edited."""
-    resume = Resume.load(config.state_dir)
-    if resume.configured == digest and resume.version and resume.version != program.number:
-        program = Versions(config.state_dir).program(resume.version, resume.lot_id)
-    changes = {"configured": digest, "version": program.number or None}
-    return replace(program, lot_id=resume.lot_id), resume.model_copy(update=changes)
+def resumed(setup: Setup, standing: Standing) -> tuple[Setup, Resumed]:
+    """As for a line that stood so. Nothing is stored."""
+    choice = resume(Versions(setup.config.state_dir), standing, setup.offered, setup.configured)
+    measurers = measurers_for(choice.program, setup.config, setup.calibrations)
+    return replace(setup, program=choice.program, measurers=measurers, standing=standing), choice
 
 
 def measurers_for(

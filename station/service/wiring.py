@@ -32,7 +32,7 @@ def wire(
             camera=config.stations[i].camera,
             stale_s=time_to_spare_s(config),
             keeps_raw=config.records.raw_every is not None,
-            belt_level=setup.resume.belt_levels.get(station_name(i)),
+            belt_level=setup.standing.belt_levels.get(station_name(i)),
         )
         cameras.append(CameraProcess(job, controller, time.monotonic()))
     return Loop(controller, devices.board(controller), cameras, on_record, on_alarm)

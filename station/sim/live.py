@@ -6,6 +6,7 @@ import os
 import select
 import shutil
 import socket
+import tempfile
 import threading
 import time
 import tty
@@ -14,6 +15,7 @@ from dataclasses import asdict
 from functools import partial
 from multiprocessing.connection import Connection
 from multiprocessing.context import ForkServerContext
+from pathlib import Path
 from typing import Any
 
 from station.config.line import SIMULATED, LineConfig
@@ -44,8 +46,14 @@ class LiveRig:
             raise InputError("A simulated camera cannot run free. Set its trigger to hardware.")
         self._asking = threading.Lock()
         self._folder = config.state_dir / "simulated-frames"
-        self._folder.mkdir(exist_ok=True)
-        self._stock = prepare_stock(config, self._folder).graded(program, measurers)
+        try:
+            self._folder.mkdir(exist_ok=True)
+            stock = prepare_stock(config, self._folder)
+        except OSError:  # a real line starts on a full disk, so its stand-in must too
+            shutil.rmtree(self._folder, ignore_errors=True)
+            self._folder = Path(tempfile.mkdtemp(prefix="station-frames-"))
+            stock = prepare_stock(config, self._folder)
+        self._stock = stock.graded(program, measurers)
         pairs = [socket.socketpair(type=socket.SOCK_DGRAM) for _ in config.stations]
         self._camera_ends = [camera_end for camera_end, _ in pairs]
         rig_ends = [rig_end for _, rig_end in pairs]

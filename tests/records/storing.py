@@ -1,11 +1,12 @@
 import contextlib
 
+from station.config.line import Records
 from station.records.database import connect
 from station.records.recorder import Recorder
 
 
-def stored(folder, records, pictures_mb=1):
-    made = Recorder(folder, pictures_mb)
+def stored(folder, records, **budgets):
+    made = Recorder(folder, Records(**budgets))
     for record in records:
         made.fruit(record)
     made.close()

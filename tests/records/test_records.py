@@ -15,14 +15,17 @@ from unittest import mock
 import pytest
 
 from station.config import shipped
+from station.config.line import Records
 from station.config.recipe import Limits
 from station.grading.judge import Judge
 from station.line.routing import Assignment, Program
 from station.records import browse, recorder
 from station.records.album import Snapshot
+from station.records.budgets import GOOD, REJECTED_OR_DOUBTFUL
 from station.records.database import END_LOT, connect
+from station.records.ledger import Ledger
 from station.records.preview import preview
-from station.records.recorder import GOOD, REJECTED_OR_DOUBTFUL, Recorder
+from station.records.recorder import Recorder
 from station.records.report import as_html, lot_report
 from tests.line.bench import virtual_line
 from tests.records.storing import stored
@@ -64,7 +67,7 @@ def test_every_fruit_is_stored_with_its_verdict_features_and_outcome(records, tm
     assert sum(kg for _, _, kg in report.totals("grade")) == pytest.approx(
         sum(r.verdict.weight_g or 0 for r in records) / 1000, abs=0.01
     )
-    with contextlib.closing(Recorder(tmp_path, 1)) as again:
+    with contextlib.closing(Recorder(tmp_path, Records())) as again:
         assert again.first_id == 81
     assert column(tmp_path, "SELECT code FROM events") == []
 
@@ -102,7 +105,7 @@ def test_a_preview_is_what_regrading_each_fruit_would_give(records, tmp_path):
 
 
 def test_the_picture_budget_drops_good_fruit_first_and_the_oldest_first(tmp_path):
-    made = Recorder(tmp_path, pictures_mb=0.005)
+    made = Recorder(tmp_path, Records(pictures_mb=0.005))
     for fruit_id in range(1, 13):
         made.picture(
             fruit_id,
@@ -114,23 +117,15 @@ def test_the_picture_budget_drops_good_fruit_first_and_the_oldest_first(tmp_path
     assert column(tmp_path, "SELECT fruit_id FROM pictures ORDER BY 1") == [1, 5, 9, 11, 12]
 
 
-def test_a_full_disk_is_reported_and_what_waited_is_written_afterwards(records, tmp_path):
-    made, commit = Recorder(tmp_path, 1), Recorder._commit
-
-    def on_a_full_disk(self, db, closing):
-        db.execute("PRAGMA max_page_count = 1")
-        try:
-            commit(self, db, closing)
-        finally:
-            db.execute("PRAGMA max_page_count = 1000000")
-
+def test_a_failed_disk_is_reported_and_what_waited_is_written_afterwards(records, tmp_path):
+    made = Recorder(tmp_path, Records())
     with (
-        mock.patch.object(Recorder, "_commit", on_a_full_disk),
+        mock.patch.object(Ledger, "write", side_effect=sqlite3.OperationalError("disk I/O error")),
         mock.patch.object(recorder, "BACKLOG", 50),
     ):
+        assert "I/O error" in eventually(lambda: made.trouble)
         for record in records:
             made.fruit(record)
-        assert "disk is full" in eventually(lambda: made.trouble)
     eventually(lambda: not made.trouble)
     made.close()
     assert column(tmp_path, "SELECT count(*) FROM fruit") == [50]
@@ -142,10 +137,10 @@ def test_a_full_disk_is_reported_and_what_waited_is_written_afterwards(records, 
 def test_a_stalled_disk_is_reported(tmp_path):
     freed = threading.Event()
     with (
-        mock.patch.object(Recorder, "_commit", lambda *_: freed.wait()),
+        mock.patch.object(Recorder, "_commit", lambda *_, **first: first or freed.wait()),
         mock.patch.object(recorder, "_STALLED_S", 0.5),
     ):
-        made = Recorder(tmp_path, 1)
+        made = Recorder(tmp_path, Records())
         assert eventually(lambda: made.trouble) == "the disk has stalled"
         freed.set()
         made.close()
@@ -179,7 +174,7 @@ def test_a_crash_stays_in_its_lots_report_though_the_clock_is_set_back(tmp_path)
             db.execute("INSERT INTO lots VALUES (1, 'a', 'b', 'apple', 5000, NULL)")
             db.execute("INSERT INTO notes VALUES ('alive', 6000)")
         with mock.patch("time.time", return_value=100.0):
-            Recorder(tmp_path, 1).close()
+            Recorder(tmp_path, Records()).close()
         with db:
             db.execute(END_LOT, (200,))
         (gap,) = lot_report(db, 1).gaps

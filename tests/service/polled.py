@@ -118,6 +118,9 @@ class PolledDevices:
     def camera(self, station):
         return StillCamera
 
+    def prepare(self, program, measurers):
+        return lambda: None
+
     def status(self):
         return {}
 
@@ -127,4 +130,5 @@ class PolledDevices:
 
 if __name__ == "__main__":
     start_logging(logging.INFO)
-    serve(load_line(Path(sys.argv[1])), PolledDevices)
+    path = Path(sys.argv[1])
+    serve(load_line(path), PolledDevices, path)

@@ -61,24 +61,28 @@ def count_wraps(line: VirtualLine) -> Counter[str]:
     return wraps
 
 
-def run(count: int, folder: Path) -> dict[str, Any]:
-    # The board is reset seldom enough that its fruit tags have time to wrap.
-    chances = dict.fromkeys(NAMES, 0.003) | dict.fromkeys(_GRAVE, max(3e-4, 10 / count))
-    simulation = {"faults": chances | {"board_reset": 10 / count}}
+def measured_line(folder: Path, faults: dict[str, float]) -> VirtualLine:
     config = simulated_line(
-        load_recipe("apple"), RATE_PER_S, state_dir=folder, simulation=simulation
+        load_recipe("apple"), RATE_PER_S, state_dir=folder, simulation={"faults": faults}
     )
     setup = load_setup(config)
     stock = prepare_stock(config, folder).graded(setup.program, setup.measurers)
     line = VirtualLine(config, setup.program, _Measured(stock, stock.views(setup.measurers)))
     line.attend()
+    return line
+
+
+def run(count: int, folder: Path) -> dict[str, Any]:
+    # The board is reset seldom enough that its fruit tags have time to wrap.
+    chances = dict.fromkeys(NAMES, 0.003) | dict.fromkeys(_GRAVE, max(3e-4, 10 / count))
+    line = measured_line(folder, chances | {"board_reset": 10 / count})
     wraps, start_s = count_wraps(line), time.time()
 
     def wall_clock() -> float:
         return start_s + line.rig.now_s + _JUMPS_S[min(3 * line.rig.tally.fed // count, 2)]
 
     with mock.patch("time.time", wall_clock):
-        recorder = Recorder(folder, pictures_mb=0)
+        recorder = Recorder(folder, line.controller.config.records)
         for record in line.sort(count):
             recorder.fruit(record)
             # The virtual clock never waits, so it can keep the recorder's thread from running.

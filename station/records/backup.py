@@ -1,0 +1,144 @@
+"""A state folder in one zip file, and the way back."""
+
+import contextlib
+import os
+import shutil
+import sqlite3
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from station.config.users import USERS
+from station.errors import InputError, StationError
+from station.files import replacing
+from station.records import folder
+from station.records.database import SET_NOTE, connect, damage_in, note, open_file
+from station.records.folder import DATABASE, set_aside
+from station.records.gaps import RESTORED
+from station.records.standing import next_fruit_id, next_lot_id
+
+_STATE = "state"
+_FILES = folder.RECIPES, USERS, folder.FORMAT_1_STATE, folder.RECORDINGS
+
+
+def back_up(
+    state_dir: Path, out: Path, extras: Mapping[str, Path] | None = None, as_it_is: bool = False
+) -> None:
+    """Safe while the line runs. `extras` are further files, by their names in the zip.
+
+    `as_it_is` is for an upgrade, which must copy even damaged records, and changes no recording.
+    """
+    folder.refuse_half_restored(state_dir)
+    names = [name for name in _FILES if not (as_it_is and name == folder.RECORDINGS)]
+    try:
+        with replacing(out) as draft, _snapshot(state_dir, draft) as records:
+            if not as_it_is and (damage := damage_in(records)):
+                raise StationError(
+                    f"{state_dir / DATABASE} is damaged ({damage}), so no copy was made. Stop the "
+                    "service, run `station repair`, and try again."
+                )
+            draft.touch(0o660)  # it holds the users' password hashes
+            with zipfile.ZipFile(
+                draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
+            ) as archive:
+                archive.write(records, f"{_STATE}/{DATABASE}")
+                # These are listed after the snapshot, so they include all that it refers to.
+                for path in _files(state_dir, names):
+                    with contextlib.suppress(FileNotFoundError):  # a change that was taken back
+                        archive.write(path, f"{_STATE}/{path.relative_to(state_dir)}")
+                for name, path in (extras or {}).items():
+                    archive.write(path, name)
+    except (OSError, sqlite3.OperationalError) as error:
+        raise StationError(
+            f"{out} could not be written: {error}. It needs a folder that you may write to, with "
+            f"room for twice {DATABASE}."
+        ) from None
+
+
+@contextlib.contextmanager
+def _snapshot(state_dir: Path, beside: Path) -> Iterator[Path]:
+    path = beside.with_name(f"{beside.name}.sqlite")
+    try:
+        with (
+            contextlib.closing(connect(state_dir, as_stored=True)) as db,
+            contextlib.closing(sqlite3.connect(path)) as copy,
+        ):
+            db.backup(copy)  # in one step, so it is of one moment and never has to start again
+        yield path
+    finally:
+        path.unlink(missing_ok=True)
+
+
+def _files(state_dir: Path, names: list[str]) -> list[Path]:
+    found = (path for name in names for path in (state_dir / name, *(state_dir / name).rglob("*")))
+    return sorted(path for path in found if path.is_file() and path.suffix != ".draft")
+
+
+def restore(copy: Path, state_dir: Path) -> Path:
+    """Return where the folder's former files are kept. Call it with the folder's lock.
+
+    Nothing is replaced until the whole copy has been unpacked and found sound.
+    """
+    unpacked, marker = state_dir / "unpacked", state_dir / folder.RESTORING
+    shutil.rmtree(unpacked, ignore_errors=True)
+    try:
+        state = _unpack(copy, unpacked)
+        _follow_on(state / DATABASE, state_dir)
+        _hand_over(state, state_dir)
+        marker.touch()
+        os.sync()
+        present = [state_dir / name for name in (*folder.SIDE_FILES, DATABASE, *_FILES)]
+        if not (state / folder.RECORDINGS).exists():  # an upgrade's copy leaves them out
+            present.remove(state_dir / folder.RECORDINGS)
+        aside = set_aside(state_dir, present, "replaced")
+        for name in (*_FILES, DATABASE):
+            if (state / name).exists():
+                (state / name).rename(state_dir / name)
+        _hand_over(aside.parent, state_dir)
+        marker.unlink()
+    finally:
+        shutil.rmtree(unpacked, ignore_errors=True)
+    return aside
+
+
+def _unpack(copy: Path, into: Path) -> Path:
+    remedy = "Nothing was changed. Give a file that `station backup` wrote."
+    try:
+        with zipfile.ZipFile(copy) as archive:
+            archive.getinfo(f"{_STATE}/{DATABASE}")
+            if (size := sum(m.file_size for m in archive.infolist())) > shutil.disk_usage(
+                into.parent
+            ).free:
+                raise StationError(
+                    f"{copy} needs {size / 1e6:,.0f} MB free in {into.parent}, since the present "
+                    "files are kept. Nothing was changed. Free some space."
+                )
+            archive.extractall(into)
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError):
+        raise InputError(f"{copy} is damaged, or is not a backup. {remedy}") from None
+    if damage := damage_in(into / _STATE / DATABASE):
+        raise InputError(f"The records in {copy} are damaged ({damage}). {remedy}")
+    return into / _STATE
+
+
+def _follow_on(restored: Path, state_dir: Path) -> None:
+    """Numbers that were given out after the copy was taken are not to be given again."""
+    notes: dict[str, float] = {}
+    with (
+        contextlib.suppress(StationError, sqlite3.Error),
+        contextlib.closing(connect(state_dir, as_stored=True)) as present,
+    ):
+        notes = {"next_id": next_fruit_id(present), "next_lot": next_lot_id(present)}
+    with contextlib.closing(open_file(restored)) as db, db:
+        db.executemany(SET_NOTE, [(name, max(n, note(db, name))) for name, n in notes.items()])
+        db.execute(SET_NOTE, (RESTORED, note(db, "alive")))
+
+
+def _hand_over(tree: Path, state_dir: Path) -> None:
+    """Whoever restores, the service must be able to write."""
+    owner = state_dir.stat()
+    for path in (tree, *tree.rglob("*")):
+        with contextlib.suppress(PermissionError):  # only root can give a file away
+            path.chmod(owner.st_mode | 0o770 if path.is_dir() else 0o660)
+            os.chown(path, owner.st_uid, owner.st_gid)
