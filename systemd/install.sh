@@ -1,13 +1,14 @@
 #!/bin/sh
 # Install or upgrade station from this checkout, and give LANE a config if it has none.
 #   sudo systemd/install.sh LANE
+#   sudo systemd/install.sh --back     go back to the version before
 # With DESTDIR set, the files go under that folder and the running system is left alone.
 set -eu
 
 lane=${1:-}
 case $lane in
 '' | *[!A-Za-z0-9_-]*)
-    echo "Usage: $0 LANE, where LANE is letters and digits, such as lane1." >&2
+    echo "Usage: $0 LANE, where LANE is letters and digits, such as lane1; or $0 --back." >&2
     exit 2
     ;;
 esac
@@ -15,12 +16,67 @@ source=$(cd "$(dirname "$0")/.." && pwd)
 root=${DESTDIR:-}
 umask 022
 
-"${PYTHON:-python3}" -m venv "$root/opt/station"
-"$root/opt/station/bin/pip" install --quiet "$source"
+# Each version is a virtual environment in $versions, with its unit file. $current links to one.
+current=$root/opt/station
+versions=$root/opt/station-versions
+unit=$root/etc/systemd/system/station@.service
+
+switch_to() {
+    if [ -L "$current" ]; then
+        ln -sfn "$(basename "$(readlink "$current")")" "$versions/previous"
+    fi
+    ln -sfn "station-versions/$1" "$current.new"
+    mv -T "$current.new" "$current"
+    install -D -m 644 "$current/station@.service" "$unit"
+}
+
+if [ "$lane" = --back ]; then
+    if [ ! -e "$versions/previous" ]; then
+        echo "There is no earlier version in $versions to go back to." >&2
+        exit 1
+    fi
+    switch_to "$(readlink "$versions/previous")"
+    [ -n "$root" ] || systemctl daemon-reload
+    echo "Went back to $(readlink "$current"). Restart each lane."
+    exit
+fi
+
+python=${PYTHON:-python3}
+if ! "$python" -c 'import ensurepip, sys, venv; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+    echo "This needs Python 3.11 or later, with venv. On Debian or Ubuntu: apt install python3-venv" >&2
+    exit 1
+fi
+
+# The version in use is not touched until the new one has been built and has measured a fruit.
+mkdir -p "$versions"
+new=$(mktemp -d "$versions/$(date +%Y-%m-%d)-XXXX")
+trap 'rm -rf "$new"' EXIT
+chmod 755 "$new"
+"$python" -m venv "$new"
+"$new/bin/pip" install --quiet "$source"
+cp "$source/systemd/station@.service" "$new/"
+echo "Compiling, which takes a minute or two."
+cache=$root/var/cache/station
+mkdir -p "$cache"
+NUMBA_CACHE_DIR=$new/compiled "$new/bin/python" -P -m station.cli.precompile
+# The service owns the cache, so root must not load what it finds there.
+cp -R --remove-destination "$new/compiled/." "$cache/"
+rm -rf "$new/compiled"
+trap - EXIT
+
+if [ -d "$current" ] && [ ! -L "$current" ]; then
+    # 0.1.0 was installed in place. Its scripts name that path, so they work through the link.
+    [ ! -e "$unit" ] || cp "$unit" "$current/"
+    mv -T "$current" "$versions/0.1.0"
+    ln -s station-versions/0.1.0 "$current"
+fi
+switch_to "$(basename "$new")"
+for old in "$versions"/*; do
+    [ "$old" -ef "$current" ] || [ "$old" -ef "$versions/previous" ] || rm -rf "$old"
+done
 mkdir -p "$root/usr/local/bin"
 ln -sf /opt/station/bin/station "$root/usr/local/bin/station"
 
-install -D -m 644 "$source/systemd/station@.service" "$root/etc/systemd/system/station@.service"
 install -D -m 644 "$source/systemd/station.sysusers" "$root/etc/sysusers.d/station.conf"
 install -D -m 644 "$source/systemd/station.tmpfiles" "$root/etc/tmpfiles.d/station.conf"
 install -D -m 644 "$source/systemd/70-station.rules" "$root/etc/udev/rules.d/70-station.rules"
@@ -37,8 +93,13 @@ if [ -n "${GENICAM_GENTL64_PATH:-}" ] && [ ! -e "$root/etc/station/environment" 
 fi
 
 if [ -z "$root" ]; then
+    chown -R station:station "$cache"
     systemctl daemon-reload
     udevadm control --reload
     udevadm trigger --subsystem-match=tty --subsystem-match=usb
 fi
-echo "Installed. Edit $config, then follow docs/commissioning.md."
+if [ -e "$versions/previous" ]; then
+    echo "Upgraded. Restart each lane, as in: systemctl restart station@$lane"
+else
+    echo "Installed. Edit $config, then follow docs/commissioning.md."
+fi

@@ -1,0 +1,66 @@
+"""The installer, under DESTDIR, with a stand-in for Python that builds and compiles nothing."""
+
+import os
+import shutil
+import subprocess
+import tomllib
+
+import pytest
+
+from station.config import shipped
+from tests.support import needs, station
+
+PYTHON = """#!/bin/sh
+case "$*" in
+*ensurepip*) exit "${NO_VENV:-0}" ;;
+*precompile*) mkdir "$NUMBA_CACHE_DIR" && touch "$NUMBA_CACHE_DIR/kernels" && exit "${BROKEN:-0}" ;;
+"-m venv"*) mkdir "$3/bin" && cp "$0" "$3/bin/python" && cp "$0" "$3/bin/pip" ;;
+esac
+"""
+
+
+@pytest.fixture
+def install(tmp_path):
+    needs(shutil.which("systemd-sysusers") and os.geteuid() == 0, "it needs systemd and root")
+    (python := tmp_path / "python").write_text(PYTHON)
+    python.chmod(0o755)
+
+    def run(argument, **settings):
+        environment = os.environ | {"DESTDIR": str(tmp_path), "PYTHON": str(python)} | settings
+        command = [shipped.ROOT / "systemd" / "install.sh", argument]
+        return subprocess.run(command, env=environment, capture_output=True, text=True)
+
+    return run
+
+
+def test_an_upgrade_compiles_keeps_the_version_before_and_can_go_back(install, tmp_path):
+    current, unit = tmp_path / "opt/station", tmp_path / "etc/systemd/system/station@.service"
+    for path in (current / "released", unit):
+        path.parent.mkdir(parents=True)
+        path.write_text("0.1.0")
+    assert install("lane1", BROKEN="1").returncode == 1
+    assert (current / "released").exists() and not any(tmp_path.glob("opt/station-versions/*"))
+
+    assert "Upgraded" in install("lane1").stdout
+    assert (tmp_path / "var/cache/station/kernels").exists() and "[Service]" in unit.read_text()
+    assert not (current / "released").exists()
+    assert install("--back").returncode == 0
+    assert (current / "released").exists() and unit.read_text() == "0.1.0"
+
+    install("lane1")
+    before = current.resolve()
+    install("lane1")
+    kept = {path.resolve() for path in tmp_path.glob("opt/station-versions/*")}
+    assert kept == {before, current.resolve()} and len(kept) == 2
+
+
+def test_the_installer_names_what_it_lacks(install, tmp_path):
+    assert "apt install python3-venv" in install("lane1", NO_VENV="1").stderr
+    assert not (tmp_path / "opt").exists()
+    assert "Installed" in install("lane1").stdout
+    assert "no earlier version" in install("--back").stderr
+
+
+def test_the_version_is_the_projects():
+    project = tomllib.loads((shipped.ROOT / "pyproject.toml").read_text())["project"]
+    assert station("--version").out == f"station {project['version']}\n"
