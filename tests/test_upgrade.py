@@ -26,7 +26,7 @@ from station.records.versions import Versions
 from tests.line.bench import KINDS, virtual_line
 from tests.records.storing import stored
 from tests.service.lane import example, lane
-from tests.service.standstill import moments, started
+from tests.service.standstill import moments, spoil_page, started
 from tests.support import SMALL, eventually, inspect, marked, needs, photo, station
 from tools.accuracy.common import held_out, verdicts_of
 
@@ -202,6 +202,14 @@ def test_an_empty_or_stale_state_file_gives_way_to_the_records(used, state, latc
     (used.state_dir / "state.yaml").write_text(state)
     with started(used) as line:
         assert line.stands() == (2, "orange", latched)
+
+
+def test_records_that_the_release_left_damaged_are_upgraded_and_can_be_repaired(used):
+    spoil_page(used.state_dir, "pictures")
+    with started(used) as line:
+        assert line.stands() == (2, "orange", {"overspeed"})
+    assert "some of its pictures" in station("repair", "--config", used.path).out
+    assert reports(used) == json.loads((used.folder / "reports.json").read_text())
 
 
 def test_an_edit_made_along_with_the_upgrade_is_announced_and_spares_the_lot(used):

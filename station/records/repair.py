@@ -23,6 +23,11 @@ _TABLES = "lots", "fruit", "totals", "bars", "corrections", "events", "views", "
 _BATCH = 512
 _LAST_ROWID = 2**62
 _PATIENCE = 10_000  # unreadable rows that are tried one by one, before the steps grow
+# Without these, their fruit would have no report, and the next lots would inherit them.
+_LOST_LOTS = """INSERT OR IGNORE INTO lots
+    SELECT lot_id, 'unknown', 'unknown', 'unknown', coalesce(min(time), 0), coalesce(max(time), 0)
+    FROM (SELECT lot_id, time FROM fruit UNION ALL SELECT lot_id, NULL FROM totals)
+    WHERE lot_id GROUP BY 1"""
 
 Hole = tuple[int, int]
 """The rowids either side of some that could not be read."""
@@ -83,6 +88,7 @@ def _salvage(path: Path, new: sqlite3.Connection) -> list[str] | None:
                 carry_over_notes(new)
         except sqlite3.DatabaseError:
             lost.append("notes")
+    new.execute(_LOST_LOTS)
     _tell_the_lots(new, holes)
     return lost
 

@@ -73,10 +73,8 @@ def serve(
             setup, folder, news = _succeed((setup, folder), successor)
             # Only a person starts the feeder under another recipe, or for another lot.
             was, now = service.program, setup.program
-            start = was_feeding and (was.judge.version, was.lot_id) == (
-                now.judge.version,
-                now.lot_id,
-            )
+            same = was.judge.version == now.judge.version and was.lot_id == now.lot_id
+            start = was_feeding and same
     finally:
         folder.close()
 

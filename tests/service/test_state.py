@@ -18,7 +18,7 @@ from station.records import recorder
 from station.records.album import Snapshot
 from station.records.versions import Versions
 from tests.service.lane import example, lane
-from tests.service.standstill import moments, small_disk, spoil_page, started
+from tests.service.standstill import PAGE_BYTES, moments, small_disk, spoil_page, started
 from tests.support import eventually, station
 
 
@@ -231,6 +231,23 @@ def test_a_bad_page_of_fruit_costs_only_those_fruit_and_their_lot_is_told(orange
         first, second = line.report(1), line.report(2)
     assert (first.count, first.gaps) == (40, []) and 70 < second.count < 100
     assert second.gaps == [f"Up to {100 - second.count} fruit were lost to a damaged file."]
+
+
+def test_lots_that_are_lost_keep_their_fruit_from_the_next_grower(oranges):
+    spoil_page(oranges.state_dir, "lots")
+    with started(oranges) as line:
+        assert line.stands() == (None, "orange", {"state_damaged"})
+        line.start_lot()
+        assert [line.report(lot).count for lot in lots(line)] == [0, 40, 100, 0]
+
+
+def test_a_database_that_is_cut_short_keeps_what_is_left_and_says_so(oranges):
+    path = oranges.state_dir / "records.sqlite"
+    path.write_bytes(path.read_bytes()[: -8 * PAGE_BYTES])
+    with started(oranges) as line:
+        assert line.stands() == (2, "orange", {"state_damaged"})
+        assert line.report(1).count == 40
+        assert "are lost" in line.recorder.standing().latched["state_damaged"]
 
 
 @pytest.mark.parametrize("file", ["recipe.yaml", "version.yaml", "model"])
