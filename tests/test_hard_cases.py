@@ -120,7 +120,7 @@ def test_a_marked_apple_is_not_premium(apples, change):
     ("change", "cause"),
     [
         (lambda picture, *_: picture * 0.08, "too_dark"),
-        (lambda picture, *_: picture * 9.0, "burnt_out"),
+        (lambda picture, *_: 255 * (picture / 90.0) ** 2, "burnt_out"),
         (lambda picture, *_: cv2.GaussianBlur(picture, (0, 0), 11), "out_of_focus"),
         (lambda picture, *_: np.hstack([picture, picture[:, ::-1]]), "several"),
     ],

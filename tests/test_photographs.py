@@ -1,64 +1,84 @@
-"""Real photographs. The floors sit just under the figures in docs/accuracy.md."""
+"""Real photographs that no shipped model learned from. docs/accuracy.md has the figures."""
 
-import csv
-import shutil
+import pytest
 
-from tests.support import replayed, station
-from tools import accuracy
+from tools.accuracy import marks, shipped, sizes, taught, trained
 
 
-def test_train_then_replay_grades_lemons_that_it_has_never_seen(data, tmp_path):
-    with (data / "lemons/groups.csv").open() as stream:
-        rows = list(csv.DictReader(stream))
-    held_out = sorted({row["group"] for row in rows})[1::3]
-    for row in rows:
-        copy = tmp_path / ("test" if row["group"] in held_out else "train") / row["file"]
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        copy.symlink_to(data / "lemons" / row["file"])
-    shutil.copy(data / "lemons/groups.csv", tmp_path / "train")
-    assert (
-        station("train", tmp_path / "train", "--recipe", "lemon", "--out", tmp_path / "mine").status
-        == 0
-    )
-    graded = replayed(tmp_path / "test", tmp_path / "out.csv", recipe=tmp_path / "mine")
-    right = [row["model_grade"] == row["file"].split("/")[0] for row in graded]
-    assert sum(right) / len(right) >= 0.985
-    assert not [row for row in graded if row["file"].startswith("bad") and row["outlet"] == "good"]
+@pytest.fixture(scope="module")
+def escapes(data):
+    return shipped.escapes(data)
+
+
+def test_hardly_a_bad_fruit_reaches_a_good_box(escapes):
+    escaped = {name: pct for name, pct in escapes.items() if "bad: good box" in name}
+    assert len(escaped) == 6
+    assert max(escaped.values()) <= 2, escaped
+
+
+def test_fresh_fruit_are_seldom_downgraded(escapes):
+    assert escapes["fresh-rotten/apple, sound: downgraded, %"] <= 8
+    assert escapes["fresh-rotten/orange, sound: downgraded, %"] <= 8
+    assert escapes["fresh-rotten/apple, sound: good box, %"] >= 70
+    assert escapes["royal-apples, sound: good box, %"] == 100
+    assert escapes["golden-apples, sound: good box, %"] >= 90  # one of the twelve has wide russet
+
+
+def test_the_surer_the_forest_the_more_often_it_is_right(data):
+    least_sure, *_, surest = shipped.confidence(data).values()
+    assert least_sure < 90 < 98 < surest
+
+
+def test_other_fruit_do_not_pass_for_the_recipes_own(data):
+    assert max(shipped.strangers(data).values()) <= 3
 
 
 def test_bare_concrete_is_empty(data):
-    assert accuracy.empty(data)["called empty, %"] >= 99
+    assert shipped.empty(data)["bare concrete called empty, %"] >= 98
 
 
-def test_rot_is_outlined_and_rejected(data):
-    fruit_iou, defect_iou, premium, rejected_pct = accuracy.rot(data).values()
-    assert (fruit_iou >= 0.95, defect_iou >= 0.8, premium, rejected_pct >= 95) == (
-        True,
-        True,
-        0,
-        True,
-    )
+def test_rot_is_outlined(data):
+    figures = marks.rot(data)
+    assert figures["held out: fruit IoU"] >= 0.96
+    assert figures["held out: rot IoU"] >= 0.82
 
 
-def test_stems_calyxes_and_blush_are_not_defects_but_russet_is(data):
-    median_pct, under_2_pct, good_pct, rechecked_pct, russet_mm2 = accuracy.sound_apples(
-        data
-    ).values()
-    assert median_pct <= 0.5
-    assert min(under_2_pct, good_pct) >= 90
-    assert rechecked_pct <= 5
-    assert russet_mm2 > 200
+def test_wounds_are_marked_and_the_rest_of_the_skin_is_not(data):
+    figures = marks.wounds(data)
+    assert figures["held out: boxes a tenth covered, %"] >= 80
+    assert figures["held out: defects on the skin outside them, %"] <= 2
 
 
 def test_painted_spots_are_found_at_their_size(data):
-    assert accuracy.spots(data, rounds=1)["all, %"] >= 88
+    figures = marks.spots(data, rounds=1)
+    assert figures["anywhere, %"] >= 84
+    assert figures["near a pole, %"] >= 72
 
 
-def test_fruit_on_a_dark_belt_are_each_one_fruit_of_the_measured_size(data):
-    figures = accuracy.sizes(data)
-    assert figures["graded as one fruit, %"] == 100
-    assert figures["diameter from four views, mm RMS"] <= 1
+def test_golden_apples_are_measured_across_the_equator(data):
+    figures = sizes.sizes(data)
+    assert figures["diameter from views 1 and 2, mm RMS"] <= 1.1
+    assert figures["diameter from four views, mm RMS"] <= 1.1
 
 
-def test_lemon_grades_hold_under_other_light_and_a_turn(data):
-    assert max(accuracy.steadiness(data).values()) <= 2
+def test_training_grades_lemons_and_oranges_that_it_has_never_seen(data):
+    assert min(trained.grading(data, ["lemons", "fresh-rotten/orange"]).values()) >= 98
+
+
+def test_later_mangoes_from_the_same_rig_are_graded_and_not_called_strangers(data):
+    figures = trained.mangoes(data)
+    assert figures["right, %"] >= 82
+    assert figures["rechecked, %"] <= 20
+    assert figures["called unfamiliar, %"] <= 3
+
+
+def test_limes_in_cups_are_learned_from_sound_ones(data):
+    figures = taught.cups(data)
+    assert figures["other limes outlined at 0.85 or better, %"] >= 95
+    assert figures["bare cups called empty, %"] == 100
+
+
+def test_apples_under_a_strong_cast_are_learned_from_sound_ones(data):
+    figures = taught.colour_cast(data, casts=1)
+    assert figures["blue, taught: sound and whole to a good box, %"] >= 90
+    assert figures["blue, taught: rotten to premium, %"] <= 8

@@ -16,7 +16,7 @@ _COARSE_STEPS = {
     "hue_p50_deg": 10.0,
     "hue_p75_deg": 10.0,
     "saturation_p50": 0.2,
-    "eccentricity": 0.2,
+    "roundness": 0.05,
     "solidity": 0.04,
     "shape_score": 0.25,
 }

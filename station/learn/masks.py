@@ -10,6 +10,7 @@ from PIL import Image
 from station.errors import InputError
 from station.images.folder import Shot
 from station.images.groups import read_table
+from station.images.labels import grades_of
 from station.learn.examples import Example
 from station.vision.drawing import BACKGROUND, DEFECT, SOUND
 from station.vision.measure import Inspection
@@ -31,14 +32,18 @@ class Masks:
     def read(cls, folder: Path) -> "Masks":
         path, named = folder / KINDS_FILE, dict[int, str]()
         for line, (value, kind) in read_table(path, ("value", "kind")) if path.exists() else ():
-            if not (value.isdecimal() and DEFECT < int(value[:4]) < 256) or int(value) in named:
+            if (
+                not (value.isdecimal() and len(value) <= 3 and DEFECT < int(value) < 256)
+                or int(value) in named
+            ):
                 raise InputError(
                     f"{path}:{line}: give each kind a value of its own, from 3 to 255."
                 )
             if len(kind) > _MAX_NAME:
                 raise InputError(f"{path}:{line}: the kind's name is over {_MAX_NAME} letters.")
-            named[int(value)] = kind.lower() if kind.lower() in DEFECT_NAMES else kind
-        masks = cls(folder, named)
+            named[int(value)] = kind
+        spelt = grades_of(named.values(), DEFECT_NAMES)
+        masks = cls(folder, {value: spelt[kind] for value, kind in named.items()})
         if len(masks.own_kinds) > MAX_OWN_KINDS:
             raise InputError(f"{path} names more than {MAX_OWN_KINDS} new kinds. Merge some.")
         return masks

@@ -39,7 +39,7 @@ def test_a_little_decay_on_one_side_rejects_any_fruit(species, kind):
     verdict = Grader.load(species).grade_views(map(photo, sides), "BGR8")
     assert (verdict.grade, verdict.doubt) == ("reject", None)
     assert verdict.reason.startswith(
-        f"rot or mould covers {verdict.decay_pct:.1f}%; second allows none"
+        f"rot or mould covers {round(verdict.decay_pct, 1):g}%; second allows none"
     )
 
 
@@ -158,7 +158,7 @@ def test_an_object_that_is_no_apple_is_rechecked(grader, thing):
 
 def test_a_fruit_that_no_grade_allows_is_rechecked(grader):
     grades = limits() | {"reject": Limits(max_defect_pct=15)}
-    assert judged(grader, marked(30), grades=grades).doubt == "out_of_limits"
+    assert judged(grader, marked(30, "rot"), grades=grades).doubt == "out_of_limits"
 
 
 def test_a_view_measured_by_another_recipe_is_not_graded(grader):

@@ -77,7 +77,9 @@ def test_a_black_spot_of_one_and_a_half_millimetres_is_found(five_megapixels, pl
 @pytest.mark.parametrize("defect_pct", [1, 7, 30, 60])
 def test_the_defect_share_is_the_painted_one(grader, kind, defect_pct):
     view = inspect(grader, marked(defect_pct, kind)).view
-    assert view.value("defect_pct") == pytest.approx(defect_pct, rel=0.08)
+    # Mould's white fringe fades into the skin, and has no dark edge to trace.
+    slack = max(0.2 * defect_pct, 0.5) if kind == "mould" else 0.08 * defect_pct
+    assert view.value("defect_pct") == pytest.approx(defect_pct, abs=slack)
 
 
 def test_a_spot_near_the_rim_is_corrected_for_foreshortening(grader):

@@ -61,7 +61,7 @@ def test_a_patch_with_no_edge_has_the_networks_kind_and_area(plain):
 def test_a_crisp_spot_has_its_own_area_whatever_the_network_said(spotted):
     size = pytest.approx(100 * (5 / 75) ** 2, rel=0.06)
     assert found(spotted, said()) == [(Kind.BLEMISH, size)]
-    assert found(spotted, said(Kind.DAMAGE, 1.6)) == [(Kind.DAMAGE, size)]
+    assert found(spotted, said(Kind.DAMAGE, 1)) == [(Kind.DAMAGE, size)]
 
 
 @pytest.mark.parametrize("kind", [Kind.END, Kind.OTHER])

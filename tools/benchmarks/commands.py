@@ -64,7 +64,14 @@ def _rows(folder: Path) -> Iterator[Row]:
         )
     for width in (1152, 2592, 5184):
         square = _square(folder / "square.jpg", width)
-        options = "--square-mm", 50, "--afresh", "--out", folder / "calibration.yaml"
+        options = (
+            "--square-mm",
+            50,
+            "--mid-height",
+            "--afresh",
+            "--out",
+            folder / "calibration.yaml",
+        )
         yield (
             f"calibrate, {0.75 * width**2 / 1e6:.0f} MP",
             *_run("calibrate", square, *options),

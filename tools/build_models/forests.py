@@ -22,12 +22,12 @@ from station.vision.pixels.frame import Frame
 from station.vision.skin.kinds import FIRST_DEFECT, Kind
 from tools.build_models.close_ups import CloseUp, CloseUps
 from tools.build_models.labels import UNKNOWN
-from tools.build_models.lessons import NO_FRUIT, Deck, Lesson
+from tools.build_models.lessons import NO_FRUIT, Deck
 
 _SIDE_PX, _FILL = 208, 0.82
 _OWN_SHARE = 0.7  # of a forest's examples, which are of its own fruit
 _NO_FRUIT_SHARE, _BROWNED_SHARE = 0.05, 0.08
-_ROTTEN = 0.1  # of its skin
+_SPECK, _ROTTEN = 0.015, 0.1  # of its skin
 _BAD_LEMON = 0.015  # of its skin, painted with marks
 _GATE_ANSWERS = [SALEABLE, SPOILT, STRANGER]
 _NOTE = (
@@ -69,11 +69,13 @@ def train_gate(name: str, close_ups: CloseUps, networks: Path, count: int) -> Tr
 
     def answer(close_up: CloseUp) -> int | None:
         species = close_up.lesson.species
+        decayed = np.mean(close_up.kinds[close_up.outlined > 0] == Kind.DECAY)
+        if 0 < decayed < _SPECK:
+            return None  # the limit on decay sees to these, and they would cast doubt on any spot
         if species != NO_FRUIT and (forest.own is None or species in forest.own):
             return None if close_up.spoilt is None else int(close_up.spoilt)
         if close_up.spoilt:  # rot can hide what fruit it was, and any rotten one is a reject
-            rotten = np.mean(close_up.kinds[close_up.outlined > 0] == Kind.DECAY) > _ROTTEN
-            return _GATE_ANSWERS.index(SPOILT) if rotten else None
+            return _GATE_ANSWERS.index(SPOILT) if decayed > _ROTTEN else None
         return None if species in (None, *forest.alike) else _GATE_ANSWERS.index(STRANGER)
 
     def deal() -> CloseUp:

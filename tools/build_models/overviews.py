@@ -106,7 +106,7 @@ class Overviews:
             canvas = painting.Canvas(skin, inside, inside, rng)
             painting.paint_one(canvas, (painting.mould, painting.rot, painting.browning))
             skin = canvas.picture
-        matrix = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), rng.uniform(0, 360), 1)
+        matrix: Array = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), rng.uniform(0, 360), 1)
         matrix[:, 2] += (SIDE_PX - np.array(size)) / 2 + rng.normal(0, 0.18 * SIDE_PX, 2)
         moved: Array = cv2.warpAffine(skin, matrix, _SIZE, borderMode=cv2.BORDER_REPLICATE)
         laid: Array = cv2.warpAffine(cover, matrix, _SIZE) / np.float32(255)
