@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from station.config.recipe import Recipe
-from station.vision.view import View
+from station.vision.view import Surface, View
 
 Figures = dict[str, float | None]
 
@@ -61,6 +61,16 @@ def combine(views: Sequence[View], recipe: Recipe) -> Figures:
         "damage_pct": _mean(values["damage_pct"]),
         "blemish_pct": _mean(values["blemish_pct"]),
     }
+
+
+def combine_rolled(views: Sequence[View], surface: Surface, recipe: Recipe) -> Figures:
+    """The same for a fruit whose skin has been mapped."""
+    figures = combine(views, recipe)
+    for feature in ("roundness", "shape_score"):  # among so many outlines, one may be faulty
+        known = sorted(value for view in views if (value := view.value(feature)) is not None)
+        figures[feature] = known[len(known) // 4] if known else None
+    own = ("diameter_mm", "height_mm") if recipe.diameter == "narrowest" else ()
+    return figures | {name: value for name, value in surface.figures.items() if name not in own}
 
 
 def combine_own_kinds(views: Sequence[View]) -> tuple[tuple[str, float], ...]:

@@ -9,7 +9,7 @@ import numpy as np
 from station.config.camera import Region
 from station.config.recipe import OWN_KIND, Recipe
 from station.errors import InputError
-from station.grading.combine import combine, combine_own_kinds
+from station.grading.combine import combine, combine_own_kinds, combine_rolled
 from station.grading.limits import breaches, rules_of, size_class
 from station.grading.model import SALEABLE, STRANGER, Model
 from station.grading.policy import Opinion, decide
@@ -19,9 +19,10 @@ from station.vision.compiled import Array
 from station.vision.features import catalogue
 from station.vision.measure import Measurer
 from station.vision.optics import Optics
-from station.vision.view import Flaw, Seen, View
+from station.vision.view import Flaw, Seen, Surface, View
 
 _STRANGER = 0.5  # the probability from which an object is taken for some other thing
+_NEIGHBOURS = 3  # views of a rolling fruit, of which two must agree
 
 
 class Judge:
@@ -55,7 +56,10 @@ class Judge:
             )
         return replace(self.measuring, optics=optics, region=region)
 
-    def judge(self, views: Sequence[View]) -> Verdict:
+    def judge(
+        self, views: Sequence[View], surface: Surface | None = None, least_seen_pct: float = 0
+    ) -> Verdict:
+        """A rolling fruit's views are in order, and come with the `surface` that they make."""
         recipe = self.recipe
         for view in views:
             if view.seen != Seen.FRUIT:
@@ -66,15 +70,24 @@ class Judge:
             return Verdict.ungraded(Doubt.TOUCHING, WHY_RECHECK[Doubt.TOUCHING])
 
         vectors = np.array([view.features for view in views])
-        probabilities = self.model.probabilities(vectors).tolist()
+        chances, witnesses = self.model.probabilities(vectors), 1
+        if surface and surface.figures:
+            measurements, own_kinds = combine_rolled(views, surface, recipe), surface.own_kinds
+            if len(views) >= _NEIGHBOURS:
+                chances, witnesses = _confirmed(chances), 2
+        else:
+            measurements, own_kinds = combine(views, recipe), combine_own_kinds(views)
+        probabilities = chances.tolist()
         opinion, odd_mm = self._opinion(probabilities), self._impossible_mm(views)
-        measurements, own_kinds = combine(views, recipe), combine_own_kinds(views)
         figures = measurements | {OWN_KIND + kind: pct for kind, pct in own_kinds}
         broken = [breaches(*pair, figures) for pair in zip(self._grades, self._rules, strict=True)]
-        doubts = self._doubts(views, vectors, probabilities, odd_mm is not None)
+        unfamiliar = self.model.is_strange(vectors, witnesses)
+        doubts = self._doubts(views, probabilities, odd_mm is not None, unfamiliar)
+        seen_pct = surface.seen_pct if surface else None
+        doubts += [Doubt.NOT_TURNED] * (seen_pct is not None and seen_pct < least_seen_pct)
         decision = decide(recipe, opinion, [not each for each in broken], doubts)
         gate, rules = self.model.metadata.gate, self._rules[decision.rank]
-        shown = figures | {"widest_mm": odd_mm}
+        shown = figures | {"widest_mm": odd_mm, "seen_pct": seen_pct}
         return Verdict(
             status=GRADED,
             reason=reason_for(recipe, decision, opinion, gate, rules, broken, shown),
@@ -83,6 +96,7 @@ class Judge:
             grade=self._grades[decision.rank],
             size_class=size_class(recipe, measurements["diameter_mm"]),
             own_kinds_pct=own_kinds,
+            seen_pct=seen_pct,
             doubt=decision.doubt,
             **measurements,
         )
@@ -118,7 +132,7 @@ class Judge:
         return next((mm for mm in sizes if mm is not None and not least <= mm <= most), None)
 
     def _doubts(
-        self, views: Sequence[View], vectors: Array, probabilities: list[list[float]], odd: bool
+        self, views: Sequence[View], probabilities: list[list[float]], odd: bool, unfamiliar: bool
     ) -> list[Doubt]:
         """The gravest first: a fault of the picture explains whatever the model made of it."""
         flaws = {view.flaw for view in views}
@@ -127,7 +141,7 @@ class Judge:
         stranger = self._strangers and max([view[-1] for view in probabilities]) > _STRANGER
         doubts += [Doubt.IMPOSSIBLE_SIZE] * odd + [Doubt.NOT_THIS_FRUIT] * stranger
         doubts += [Doubt.HIDDEN] * (Flaw.HIDDEN in flaws)
-        doubts += [Doubt.UNFAMILIAR] * self.model.is_strange(vectors)
+        doubts += [Doubt.UNFAMILIAR] * unfamiliar
         return doubts + [Doubt.CUT] * any(view.cut for view in views)
 
     def _rank_of(self, answer: str) -> int:
@@ -160,3 +174,9 @@ class Judge:
                     f"Recipe {recipe.name} limits {unknown[0]}, which its model was not taught. "
                     f"It knows: {', '.join(taught) or 'none'}. Teach it with `train --masks`."
                 )
+
+
+def _confirmed(chances: Array) -> Array:
+    """The median of each few views in a row. The worst of twenty would multiply false alarms."""
+    windows = np.lib.stride_tricks.sliding_window_view(chances, _NEIGHBOURS, axis=0)
+    return np.asarray(np.sort(windows)[..., _NEIGHBOURS // 2])

@@ -195,10 +195,13 @@ class Model:
     def probabilities(self, vectors: Array) -> Array:
         return calibrated(self.votes(self.inputs(vectors)), self.metadata.sharpening)
 
-    def is_strange(self, vectors: Array) -> bool:
-        """Whether any view is unlike all of the training fruit."""
+    def is_strange(self, vectors: Array, least: int = 1) -> bool:
+        """Whether `least` views are unlike all of the training fruit."""
         for row in range(len(vectors) if self.strangeness else 0):
-            if all(test(vectors[row : row + 1]).item() > test.limit for test in self.strangeness):
+            least -= all(
+                test(vectors[row : row + 1]).item() > test.limit for test in self.strangeness
+            )
+            if not least:
                 return True
         return False
 

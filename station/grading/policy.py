@@ -7,7 +7,7 @@ from station.config.recipe import Recipe
 from station.grading.verdict import Doubt
 
 # A closer look could not make a reject any worse.
-_MOOT_FOR_A_REJECT = Doubt.CUT, Doubt.HIDDEN
+_MOOT_FOR_A_REJECT = Doubt.CUT, Doubt.HIDDEN, Doubt.NOT_TURNED
 # When the limits alone reject a fruit, the model's doubts cannot save it.
 _THE_MODELS = Doubt.UNFAMILIAR, Doubt.LOW_CONFIDENCE
 

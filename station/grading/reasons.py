@@ -21,6 +21,7 @@ WHY_RECHECK = {
     Doubt.LOW_CONFIDENCE: "the recipe needs {confidence:.0%} confidence",
     Doubt.OUT_OF_LIMITS: "no grade allows it",
     Doubt.CUT: "the edge of the view cuts it",
+    Doubt.NOT_TURNED: "it turned so little that only {seen_pct:.0f}% of its skin was seen",
 }
 
 
@@ -46,7 +47,7 @@ def reason_for(
     if decision.doubt:
         least, most = recipe.possible_mm
         why = WHY_RECHECK[decision.doubt].format(
-            widest_mm=figures["widest_mm"], least=least, most=most, confidence=recipe.min_confidence
+            **figures, least=least, most=most, confidence=recipe.min_confidence
         )
         reasons.append(f"recheck: {why}")
     return "; ".join(reasons)

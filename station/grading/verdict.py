@@ -21,6 +21,7 @@ class Doubt(StrEnum):
     IMPOSSIBLE_SIZE = "impossible_size"
     HIDDEN = "hidden"
     CUT = "cut"
+    NOT_TURNED = "not_turned"
     UNFAMILIAR = "unfamiliar"
     LOW_CONFIDENCE = "low_confidence"
     OUT_OF_LIMITS = "out_of_limits"
@@ -70,6 +71,8 @@ class Verdict(Measurements):
     size_class: str | None = None
     own_kinds_pct: tuple[tuple[str, float], ...] = ()
     """Each kind of defect that the user taught, and how much of the skin it covers."""
+    seen_pct: float | None = None
+    """How much of a rolling fruit's skin was seen."""
     doubt: Doubt | None = None
     """If set, the fruit belongs in recheck whatever its grade."""
 

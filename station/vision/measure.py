@@ -63,6 +63,8 @@ class Skin(NamedTuple):
     """(kinds, cells, cells), in the order of `Kind` and then of the kinds that a user taught."""
     defects: Defects
     pole: Pole | None
+    mm_per_px: float
+    """Of the frame, at the fruit's outline. NaN with no scale."""
 
 
 class Inspection(NamedTuple):
@@ -138,11 +140,12 @@ class Measurer:
         flaw: Flaw | None = None,
     ) -> Inspection:
         """Measure the fruit within an outline of `POINTS` frame coordinates."""
-        optics, width_px = self.optics, _width_px(outline)
+        optics, width_px = self.optics, width_of(outline)
         shape = optics.shape_mm(outline, frame) if optics else measure_shape(outline)
         mm_per_px = 2 * math.sqrt(shape.area / math.pi) / width_px if optics else math.nan
-        skin = self._read(crop_fruit(frame, outline, self._step_px(width_px, mm_per_px), optics))
-        crop, defects = skin.crop, skin.defects
+        crop = crop_fruit(frame, outline, self._step_px(width_px, mm_per_px), optics)
+        skin = self._read(crop, mm_per_px)
+        defects = skin.defects
 
         cut = cut_share > _GRAZED
         sized = optics is not None and not (cut or touching)
@@ -178,13 +181,13 @@ class Measurer:
     def _of_overview(self, frame: Frame, overview: Overview, box: Box) -> Inspection:
         if located := overview.fruit:
             outline, cut_share = refine(frame, located, box)
-            if _width_px(outline) >= _LEAST_WIDTH_PX:
+            if width_of(outline) >= _LEAST_WIDTH_PX:
                 flaw = Flaw.SEVERAL if located.rivalled else None
                 measured = self.of_outline(frame, outline, cut_share, located.touching, flaw)
                 return measured._replace(overview=overview)
         return Inspection(View(Seen.EMPTY, self.version), overview)
 
-    def _read(self, crop: Crop) -> Skin:
+    def _read(self, crop: Crop, mm_per_px: float) -> Skin:
         taught, settings = self.taught, self.segmentation
         shading = correct_shading(crop, PIGMENTS[settings.blush])
         gains = taught.white_balance if taught else NEUTRAL
@@ -192,7 +195,7 @@ class Measurer:
         chances = chances_of(taught.scores(reading) if taught else reading.scores)
         pole = find_pole(chances, crop)
         defects = find_defects(crop, shading, chances, pole, settings.sound_skin)
-        return Skin(crop, shading, reading, chances, defects, pole)
+        return Skin(crop, shading, reading, chances, defects, pole, mm_per_px)
 
     def _step_px(self, width_px: float, mm_per_px: float) -> float:
         working_px = width_px * mm_per_px / WORKING_MM_PER_PX if self.scaled else WORKING_WIDTH_PX
@@ -203,7 +206,8 @@ def _shows_fruit(inspection: Inspection) -> bool:
     return inspection.skin is not None and inspection.skin.defects.hidden_share < _NO_FRUIT
 
 
-def _width_px(outline: Floats) -> float:
+def width_of(outline: Floats) -> float:
+    """Of a disc with its area."""
     return 2 * math.sqrt(cv2.contourArea(outline) / math.pi)
 
 

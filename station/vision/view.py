@@ -1,5 +1,6 @@
 """What one camera saw of one fruit."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -54,3 +55,16 @@ class View:
             return None
         value: float = self.features.item(INDEX[feature])
         return value if value == value else None
+
+
+@dataclass(frozen=True, slots=True)
+class Surface:
+    """What the views of a rolling fruit say together."""
+
+    views: int
+    seen_pct: float
+    """How much of the skin faced the camera in one of them."""
+    turned_deg: float
+    figures: Mapping[str, float | None] = field(default_factory=dict)
+    """Those of a Verdict's that the map gives. It gives none if the turn could not be measured."""
+    own_kinds: tuple[tuple[str, float], ...] = ()

@@ -9,10 +9,13 @@ from station.config.calibration import Calibration
 from station.vision.compiled import Array
 from station.vision.features.shape import extent_along
 from station.vision.finding.finder import fruit_odds
-from station.vision.measure import Measurer
+from station.vision.measure import Measurer, width_of
 from station.vision.networks import FINDER_FILE
 from station.vision.optics import Optics
 from station.vision.pixels.frame import Frame, layout_of
+from station.vision.rolling.look import look_at
+from station.vision.rolling.skin_map import lay_out
+from station.vision.rolling.survey import survey
 from station.vision.skin.colours import foreign_skin
 from station.vision.skin.defects import find_defects
 from station.vision.skin.kinds import Kind
@@ -27,7 +30,7 @@ _BELT, _SKIN, _SPOT = (14, 15, 14), (205, 190, 70), (70, 45, 25)
 _RIM_LIGHT = 0.6  # of the light in the middle
 
 
-def warm_up(measurer: Measurer, pixel_format: str = "BayerRG8") -> None:
+def warm_up(measurer: Measurer, pixel_format: str = "BayerRG8", rolling: bool = False) -> None:
     """Measure a made-up fruit, with samples of this format's size."""
     # The line's own calibration and least size of fruit may not suit this frame.
     optics = Optics(Calibration(mm_per_px=_MM_PER_PX))
@@ -48,6 +51,10 @@ def warm_up(measurer: Measurer, pixel_format: str = "BayerRG8") -> None:
         finely_sized(spot, skin.crop)
     skin.crop.grid.from_frame(outline)
     extent_along(outline, 1.0, 0.0)
+    if rolling:
+        look = look_at(measurer, frame, survey(measurer, frame, width_of(outline))[0])
+        lay_out([look, look._replace(print=-look.print)])
+        lay_out([look]).unrolled()
 
 
 def sample_frame(width_px: int, height_px: int, pixel_format: str) -> Array:

@@ -15,7 +15,9 @@ _BLUE = 171
 _DEGREES = (np.arange(256) - (256 - _BLUE)) * DEGREES_PER_HUE
 _COSINES, _SINES = np.cos(np.radians(_DEGREES)), np.sin(np.radians(_DEGREES))
 _HUE_STARTS = np.searchsorted(_DEGREES, [-120, *HUE_EDGES_DEG])
-_RED_DEG, _GREEN_DEG = (-40, 25), (62, 180)
+_RED, _GREEN = ((low <= _DEGREES) & (high > _DEGREES) for low, high in ((-40, 25), (62, 180)))
+IS_RED, IS_GREEN = np.roll(_RED, _BLUE), np.roll(_GREEN, _BLUE)
+"""For each hue of an HSI plane."""
 _SHARES = np.array(PERCENTILES) / 100
 
 
@@ -49,10 +51,9 @@ def _summarise(counts: Array, levels: Array, hue_starts: Array, bins: int) -> tu
     east = north = saturation = intensity = red = green = 0.0
     histograms, hue_bin = np.zeros(len(hue_starts) + 2 * bins), 0
     for level in range(256):
-        hue_share, degrees = counts[0, level] / total, _DEGREES[level]
+        hue_share = counts[0, level] / total
         east, north = east + hue_share * _COSINES[level], north + hue_share * _SINES[level]
-        red += hue_share * (_RED_DEG[0] <= degrees < _RED_DEG[1])
-        green += hue_share * (_GREEN_DEG[0] <= degrees < _GREEN_DEG[1])
+        red, green = red + hue_share * _RED[level], green + hue_share * _GREEN[level]
         saturation += counts[1, level] * level / (255 * total)
         intensity += counts[2, level] * level / (255 * total)
         hue_bin += hue_bin + 1 < len(hue_starts) and level == hue_starts[hue_bin + 1]

@@ -1,6 +1,8 @@
 """Whether the fruit has company: one that it touches, or one that may be the fruit meant."""
 
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -20,6 +22,12 @@ _LEAST_IN_DISCS = 0.45  # of the blob
 _ANOTHER_FRUIT = 0.3  # of this one's area
 _ONE_STROKE = 0.3  # of this one's radius: a gap so small does not keep a paddle off the other
 _PLAINLY_NEARER = 0.5  # of the other's distance from the middle
+
+
+class Disc(NamedTuple):
+    x: int
+    y: int
+    radius: float
 
 
 def is_touching(body: Array, outline: Array, blobs: list[Array], grid: Grid) -> bool:
@@ -58,20 +66,30 @@ def _others(outline: Array, blobs: list[Array]) -> list[Array]:
 
 
 def _has_two_lobes(body: Array, outline: Array, grid: Grid) -> bool:
-    """Whether two discs fit in the blob with a waist between them."""
     if irregularity(body) < _ONE_BODY or irregularity(outline) < _ONE_HULL:
         return False
     if (area := cv2.contourArea(body)) > _FILLS_FRAME * grid.width * grid.height:
         return False
-    padded = np.zeros((grid.height + 2, grid.width + 2), np.uint8)
-    cv2.fillPoly(padded, [body], (1,), offset=(1, 1))
+    discs = discs_in(body)
+    return len(discs) > 1 and math.pi * sum(d.radius**2 for d in discs) > _LEAST_IN_DISCS * area
+
+
+def discs_in(blob: Array) -> list[Disc]:
+    """The largest disc that fits in each lobe of a blob. Lobes have a waist between them."""
+    left, top, width, height = cv2.boundingRect(blob)
+    padded = np.zeros((height + 2, width + 2), np.uint8)
+    cv2.fillPoly(padded, [blob], (1,), offset=(1 - left, 1 - top))
     depth = cv2.distanceTransform(padded, cv2.DIST_L2, cv2.DIST_MASK_5)
-    _, radius, _, centre = cv2.minMaxLoc(depth)
-    rest = cv2.circle(depth.copy(), centre, round(_BEYOND_FIRST * radius), (0,), cv2.FILLED)
-    _, other_radius, _, other_centre = cv2.minMaxLoc(rest)
-    xs, ys = np.linspace(centre, other_centre, 32).round().astype(int).T
-    return (
-        other_radius > _LEAST_SECOND * radius
-        and float(depth[ys, xs].min()) < _WAIST * other_radius
-        and math.pi * (radius**2 + other_radius**2) > _LEAST_IN_DISCS * area
-    )
+    rest, discs = depth.copy(), list[Disc]()
+
+    def waist(centre: Sequence[int], other: Disc) -> float:
+        xs, ys = np.linspace(centre, other[:2], 32).round().astype(int).T
+        return float(depth[ys, xs].min())
+
+    while True:
+        _, radius, _, centre = cv2.minMaxLoc(rest)
+        if radius <= (_LEAST_SECOND * discs[0].radius if discs else 0):
+            return [Disc(x + left - 1, y + top - 1, radius) for x, y, radius in discs]
+        cv2.circle(rest, centre, round(_BEYOND_FIRST * radius), (0,), cv2.FILLED)
+        if all(waist(centre, other) < _WAIST * radius for other in discs):
+            discs.append(Disc(centre[0], centre[1], radius))

@@ -59,7 +59,7 @@ def by_contrast(
 ) -> tuple[Overview, bool]:
     """What differs from the belt within `box`, and whether that is beyond doubt."""
     grid = Grid.over(box, OVERVIEW_PIXELS)
-    planes = _sampled(frame, grid, optics)
+    planes = evenly_lit(frame, grid, optics)
     contrast, least_area = contrast_with_belt(planes), _least_area(grid, min_frame_pct)
     blobs = blobs_of(contrast.differing, least_area)
     plain = contrast.plain
@@ -99,7 +99,7 @@ def _looked_at_closer(
     reach, (left, top, right, bottom) = _CLOSER_REACH * radius, wide.box_px
     box = max(x - reach, left), max(y - reach, top), min(x + reach, right), min(y + reach, bottom)
     grid = Grid.over(box, OVERVIEW_PIXELS * 3 // 4)
-    mask = (finder(_sampled(frame, grid, optics)) > 0).view(np.uint8)
+    mask = (finder(evenly_lit(frame, grid, optics)) > 0).view(np.uint8)
     least_area = cv2.contourArea(fruit.outline) / grid.step_px**2 / 2
     blobs = blobs_of(mask, least_area)
     if (body := _body(blobs, grid, least_area)) is None:
@@ -107,7 +107,7 @@ def _looked_at_closer(
     return _located(body, cv2.convexHull(body), blobs, grid)._replace(rivalled=fruit.rivalled)
 
 
-def _sampled(frame: Frame, grid: Grid, optics: Optics | None) -> Bytes:
+def evenly_lit(frame: Frame, grid: Grid, optics: Optics | None) -> Bytes:
     planes = sample(frame, grid, max_rows=1)
     if optics:
         optics.even_out(planes, grid, frame)
@@ -125,8 +125,12 @@ def _body(blobs: list[Array], grid: Grid, least_area: float) -> Array | None:
     return body
 
 
-def _located(body: Array, hull: Array, blobs: list[Array], grid: Grid) -> Located:
+def rough_outline(body: Array, hull: Array) -> Array:
     _, sides, _ = cv2.minAreaRect(hull)
-    outline = hull if max(sides) < _LONG * min(sides) else body
+    return hull if max(sides) < _LONG * min(sides) else body
+
+
+def _located(body: Array, hull: Array, blobs: list[Array], grid: Grid) -> Located:
+    outline = rough_outline(body, hull)
     company = is_touching(body, outline, blobs, grid), has_rival(outline, blobs, grid)
     return Located(grid.to_frame(outline[:, 0]), grid.step_px, *company)

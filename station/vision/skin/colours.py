@@ -32,6 +32,11 @@ def _least_saturation(colours: tuple[SkinColour, ...]) -> Bytes:
 
 
 @kernel
+def is_glare(darkness: float, coloured: int) -> bool:
+    return (darkness < _GLARE) & (coloured == 0)
+
+
+@kernel
 def _foreign(crop: Crop, shading: Shading, least_saturation: Bytes) -> Bytes:
     foreign = np.empty_like(crop.skin)
     hue, saturation, intensity = crop.hsi[0].ravel(), crop.hsi[1].ravel(), crop.hsi[2].ravel()
@@ -39,6 +44,6 @@ def _foreign(crop: Crop, shading: Shading, least_saturation: Bytes) -> Bytes:
     facing, out = crop.facing.ravel(), foreign.ravel()
     for i in range(len(out)):
         readable = (facing[i] > _LEAST_FACING) & (intensity[i] > _LEAST_INTENSITY)
-        glare = (darkness[i] < _GLARE) & (coloured[i] == 0)
+        glare = is_glare(darkness[i], coloured[i])
         out[i] = readable & (not glare) & (saturation[i] < least_saturation[hue[i]])
     return foreign

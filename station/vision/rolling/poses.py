@@ -1,0 +1,55 @@
+"""Which way a fruit faced in each view: the matrix from its own globe to that view's ball."""
+
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from station.vision.compiled import Array
+from station.vision.rolling.turning import Basis, Print, Step, rotation, turn_near
+
+_WHOLE_TURN, _MEETS = np.radians([300, 35])
+
+
+def poses_of(steps: Sequence[Step], prints: Sequence[Print]) -> Array:
+    """(views, 3, 3). The globe's poles are the ends of the axis about which the fruit rolled."""
+    x, y, _ = sum((step.turn for step in steps), np.zeros(3))
+    poses = [rotation(np.array([0, 0, math.atan2(-x, y)]))]
+    for step in steps:
+        poses.append(rotation(step.turn) @ poses[-1])
+    return _closed(np.array(poses), steps, prints)
+
+
+def turned(steps: Sequence[Step]) -> Array:
+    """The angle through which the fruit had rolled by each view."""
+    return np.cumsum([0, *(math.hypot(*step.turn[:2]) for step in steps)])
+
+
+def _closed(poses: Array, steps: Sequence[Step], prints: Sequence[Print]) -> Array:
+    """Errors add up over a whole turn, so skin that comes round again would be laid beside itself.
+
+    Where it is recognised, the difference is shared among the steps, and most to those guessed.
+    """
+    angles = turned(steps)
+    for first in range(len(poses)):
+        later = np.flatnonzero(angles > angles[first] + _WHOLE_TURN)
+        if not len(later):
+            break
+        last = later[np.argmax(poses[later, 2] @ poses[first, 2])]
+        expected = poses[last] @ poses[first].T
+        if np.linalg.norm(guess := _as_turn(expected)) > _MEETS:
+            continue
+        if (found := turn_near(prints[first], prints[last], guess)) is not None:
+            error = _as_turn(rotation(found) @ expected.T)
+            blame = [
+                (first <= i < last) * (10 if step.basis == Basis.GUESSED else 1)
+                for i, step in enumerate(steps)
+            ]
+            shares = np.cumsum([0, *blame]) / sum(blame)
+            return np.asarray(np.array([rotation(error * share) for share in shares]) @ poses)
+    return poses
+
+
+def _as_turn(matrix: Array) -> Array:
+    return np.asarray(cv2.Rodrigues(matrix)[0][:, 0])

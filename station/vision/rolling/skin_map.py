@@ -1,0 +1,130 @@
+"""One fruit's views, laid on one map of its skin."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from station.vision.compiled import Array, Bytes, Floats
+from station.vision.drawing import colour_of
+from station.vision.features.colour import IS_GREEN, IS_RED
+from station.vision.rolling import globe
+from station.vision.rolling.dimensions import equator_and_height_mm
+from station.vision.rolling.look import Look
+from station.vision.rolling.marks import Marks, marks_of
+from station.vision.rolling.poses import poses_of, turned
+from station.vision.rolling.turning import Basis, Step, steps_between, without_light
+from station.vision.skin.kinds import DEFECT_NAMES, FIRST_DEFECT, Kind
+from station.vision.view import Surface, View
+
+_MOST_FLAWED = 1 / 3  # of the views: so few are left out, and any more are the fruit's own doubt
+_ENOUGH = math.radians(540)
+_OF_A_STILL_FRUIT = 5  # views
+_PICTURE_ROWS = 180
+_UNSEEN = 60  # grey
+
+
+@dataclass(frozen=True)
+class SkinMap:
+    looks: Sequence[Look]
+    """Those that were used, in order."""
+    surface: Surface
+    poses: Array
+    kinds: Bytes
+    """Each cell's kind of defect, or 0."""
+
+    @property
+    def views(self) -> tuple[View, ...]:
+        return tuple(look.view for look in self.looks)
+
+    def unrolled(self) -> Bytes:
+        """The skin in BGR, with a line round each defect. The fruit rolled along its length."""
+        facing, pixels = globe.facings(self.looks, self.poses, _PICTURE_ROWS)
+        crops = [look.skin.crop.unfiltered for look in self.looks]
+        bgr = np.column_stack(
+            [globe.best_of([c[i] for c in crops], facing, pixels) for i in (2, 1, 0)]
+        )
+        bgr[~facing.any(axis=0)] = _UNSEEN
+        picture = bgr.reshape(_PICTURE_ROWS, -1, 3)
+        for kind in np.unique(self.kinds[self.kinds > 0]).tolist():
+            cells = (self.kinds == kind).reshape(globe.ROWS, -1) * np.uint8(255)
+            mask = (cv2.resize(cells, picture.shape[1::-1]) > 64).view(np.uint8)
+            contours, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+            cv2.polylines(picture, contours, True, colour_of(kind), 1, cv2.LINE_AA)
+        return picture
+
+
+def lay_out(looks: Sequence[Look]) -> SkinMap:
+    """Map one fruit from its views in order, of which some may be missing or repeated."""
+    looks = _trusted(looks)
+    prints, still = without_light([look.print for look in looks])
+    steps = steps_between(prints, still)
+    poses, angles, runs = poses_of(steps, prints), turned(steps), _runs(steps)
+    kept = [i for i, repeat in enumerate(still) if not repeat and angles[i] < _ENOUGH]
+    if len(kept) == 1:
+        kept = list(range(0, len(looks), -(-len(looks) // _OF_A_STILL_FRUIT)))
+    used, poses = [looks[i] for i in kept], poses[kept]
+    facing, pixels = globe.facings(used, poses)
+    seen = globe.SHARES * facing.any(axis=0)
+    seen_pct, turned_deg = 100 * float(seen.sum()), math.degrees(angles[-1])
+    if any(step.basis == Basis.UNKNOWN for step in steps) or not seen.any():
+        unmapped = Surface(len(looks), seen_pct, turned_deg)
+        return SkinMap(used, unmapped, poses, np.zeros(globe.CELLS, np.uint8))
+
+    marks = marks_of(used, poses, facing, [slice(*np.searchsorted(kept, run)) for run in runs])
+    pcts = (
+        (
+            100
+            * sum((m.by_kind for m in marks.each), np.zeros(len(used[0].skin.chances)))
+            / seen.sum()
+        )
+        .clip(0, 100)
+        .tolist()
+    )
+    figures = _defects(used, marks, pcts) | _colours(used, facing, pixels, seen / seen.sum())
+    figures["diameter_mm"], figures["height_mm"] = equator_and_height_mm(used, poses)
+    names = (name for name, _ in used[0].view.own_kinds)
+    own_kinds = tuple(zip(names, pcts[len(Kind) :], strict=True))
+    surface = Surface(len(looks), seen_pct, turned_deg, figures, own_kinds)
+    return SkinMap(used, surface, poses, marks.kinds)
+
+
+def _trusted(looks: Sequence[Look]) -> Sequence[Look]:
+    whole = [look for look in looks if not look.view.cut] or looks
+    clear = [look for look in whole if not (look.view.flaw or look.view.touching)]
+    return clear if len(whole) - len(clear) <= _MOST_FLAWED * len(whole) else whole
+
+
+def _runs(steps: Sequence[Step]) -> list[tuple[int, int]]:
+    """The first view, and the one past the last, of each stretch with no guess in it."""
+    guessed = (i + 1 for i, step in enumerate(steps) if step.basis == Basis.GUESSED)
+    return list(pairwise([0, *guessed, len(steps) + 1]))
+
+
+def _defects(looks: Sequence[Look], marks: Marks, pcts: list[float]) -> dict[str, float | None]:
+    radii_mm = [
+        look.skin.crop.radius * look.skin.crop.grid.step_px * look.skin.mm_per_px for look in looks
+    ]
+    radius_mm, areas = float(np.median(radii_mm)), [mark.area for mark in marks.each]
+    skin_mm2 = 4 * math.pi * radius_mm**2
+    figures = {
+        "defect_pct": min(sum(pcts), 100),
+        "defect_count": float(sum(mark.count for mark in marks.each)),
+        "defect_mm2": sum(areas) * skin_mm2,
+        "defect_largest_mm2": max(areas, default=0) * skin_mm2,
+        "defect_length_mm": max((mark.length for mark in marks.each), default=0) * radius_mm,
+    } | {f"{name}_pct": pct for name, pct in zip(DEFECT_NAMES, pcts[FIRST_DEFECT:], strict=False)}
+    return {name: None if math.isnan(value) else value for name, value in figures.items()}
+
+
+def _colours(
+    looks: Sequence[Look], facing: Floats, pixels: Array, shares: Array
+) -> dict[str, float | None]:
+    hues = globe.best_of([look.skin.crop.hsi[0] for look in looks], facing, pixels)
+    return {
+        "blush_pct": 100 * float(shares @ IS_RED[hues]),
+        "green_pct": 100 * float(shares @ IS_GREEN[hues]),
+    }

@@ -1,0 +1,104 @@
+"""Every fruit in a frame."""
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from station.vision.compiled import Array, Floats
+from station.vision.features.shape import irregularity
+from station.vision.finding.blobs import at_edge, blobs_of, without_stem
+from station.vision.finding.crowding import Disc, discs_in
+from station.vision.finding.finder import fruit_odds
+from station.vision.finding.locate import Located, evenly_lit, rough_outline
+from station.vision.finding.outline import refine
+from station.vision.measure import Measurer, width_of
+from station.vision.networks import FINDER_FILE
+from station.vision.pixels.frame import Frame
+from station.vision.pixels.sampling import Box, Grid
+
+_FRUIT_PX = 32  # on the overview. The finder learned from fruit of 12 to 90.
+_LEAST_WIDTH = 0.35  # of the usual fruit's: anything smaller is debris
+_ONE_FRUIT = 0.004  # the irregularity under which a blob is not searched for lobes
+_OVERLAPPING = 0.9  # of the sum of two fruit's radii
+_FRUIT_ACROSS = 2, 5, 12  # the frame's shorter side: the scales that a search for their size tries
+_ROUND = 0.01  # the irregularity of a blob that may stand for that size
+
+
+class Found(NamedTuple):
+    """In frame coordinates."""
+
+    outline: Floats
+    x_px: float
+    y_px: float
+    width_px: float
+    """Of a disc with its area."""
+    cut: bool
+    """Whether the view's edge cuts it, so that its middle and width are those of a part."""
+    touching: bool
+    """Whether it and another hide part of each other."""
+
+
+def survey(measurer: Measurer, frame: Frame, fruit_px: float) -> list[Found]:
+    """Fruit are found from a third of `fruit_px` wide to nearly three times that."""
+    box = frame.box_of(measurer.region)
+    if measurer.optics:
+        measurer.optics.calibration.check_frame(frame.width_px, frame.height_px)
+    grid, blobs = _blobs(measurer, frame, box, fruit_px)
+    found = []
+    for part, touching in (pair for blob in blobs for pair in _parted(blob)):
+        if (body := without_stem(part, grid)) is not None and cv2.contourArea(body):
+            rough = grid.to_frame(rough_outline(body, cv2.convexHull(body))[:, 0])
+            outline, cut_share = refine(frame, Located(rough, grid.step_px, touching, False), box)
+            (x, y), width_px = outline.mean(axis=0).tolist(), width_of(outline)
+            if width_px > _LEAST_WIDTH * fruit_px:
+                found.append(Found(outline, x, y, width_px, cut_share > 0, touching))
+    return found
+
+
+def usual_width_px(measurer: Measurer, frames: Iterable[Frame]) -> float | None:
+    """How wide the fruit in these frames are, if any is whole, with nothing known beforehand."""
+    widths = []
+    for frame in frames:
+        left, top, right, bottom = box = frame.box_of(measurer.region)
+        for across in _FRUIT_ACROSS:
+            grid, blobs = _blobs(measurer, frame, box, min(right - left, bottom - top) / across)
+            parts = (part for blob in blobs for part, _ in _parted(blob))
+            whole = (p for p in parts if not at_edge(p, grid) and irregularity(p) < _ROUND)
+            widths += [width_of(grid.to_frame(part[:, 0])) for part in whole]
+    # Bolts and specks are many, but they add up to little of the picture.
+    return (
+        float(np.quantile(widths, 0.5, weights=np.square(widths), method="inverted_cdf"))
+        if widths
+        else None
+    )
+
+
+def _blobs(measurer: Measurer, frame: Frame, box: Box, fruit_px: float) -> tuple[Grid, list[Array]]:
+    left, top, right, bottom = box
+    grid = Grid.over(box, round((right - left) * (bottom - top) * (_FRUIT_PX / fruit_px) ** 2))
+    odds = fruit_odds(evenly_lit(frame, grid, measurer.optics), measurer.networks / FINDER_FILE)
+    least_area = math.pi / 4 * (_LEAST_WIDTH * fruit_px / grid.step_px) ** 2
+    return grid, blobs_of((odds > 0).view(np.uint8), least_area)
+
+
+def _parted(blob: Array) -> Iterator[tuple[Array, bool]]:
+    """Each fruit of a blob, and whether it overlaps another."""
+    discs = discs_in(blob) if irregularity(blob) > _ONE_FRUIT else []
+    if len(discs) < 2:
+        yield blob, False
+        return
+    left, top, width, height = cv2.boundingRect(blob)
+    inside = cv2.fillPoly(np.zeros((height, width), np.uint8), [blob], (1,), offset=(-left, -top))
+    ys, xs = np.ogrid[top : top + height, left : left + width]
+    # Two circles meet where a point's tangents to both are equally long.
+    nearest = np.argmin([(xs - d.x) ** 2 + (ys - d.y) ** 2 - d.radius**2 for d in discs], axis=0)
+    for i, disc in enumerate(discs):
+        if parts := blobs_of(inside * (nearest == i), 1, (left, top)):
+            yield max(parts, key=cv2.contourArea), any(_overlap(disc, other) for other in discs)
+
+
+def _overlap(a: Disc, b: Disc) -> bool:
+    return a is not b and math.hypot(a.x - b.x, a.y - b.y) < _OVERLAPPING * (a.radius + b.radius)
