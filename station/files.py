@@ -8,11 +8,11 @@ from pathlib import Path
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, suffix: str = ".draft") -> Iterator[Path]:
     """Yield a draft to write, which replaces `path` only if the block succeeds."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{secrets.token_hex(6)}.draft")
+    draft = path.with_name(f".{secrets.token_hex(6)}{suffix}")
     try:
         yield draft
         with draft.open("rb") as written:

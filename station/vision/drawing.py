@@ -1,6 +1,7 @@
 """Pictures of what was measured. All are BGR."""
 
 import textwrap
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
@@ -67,15 +68,26 @@ def annotated(inspection: Inspection, frame: Frame, side_px: int = 480) -> Bytes
         cv2.polylines(picture, [fixed], True, colour, 1 + grid.width // 400, cv2.LINE_AA, _SHIFT)
 
     trace(inspection.outline, OUTLINE_BGR)
-    for kind in {defect.kind for defect in skin.defects.found}:
-        mask = (skin.defects.mask == kind).view(np.uint8)
-        for contour in cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
-            trace(box.to_frame(contour[:, 0]), colour_of(kind))
+    for contour, colour in _edges(skin.defects.mask):
+        trace(box.to_frame(contour[:, 0]), colour)
     if pole := skin.pole:
         turn = np.linspace(0, 2 * np.pi, 24)
         ring = (pole.x, pole.y) + pole.radius * np.column_stack([np.cos(turn), np.sin(turn)])
         trace(box.to_frame(ring), colour_of(Kind.END))
     return picture
+
+
+def trace_defects(picture: Array, kinds: Array) -> None:
+    """Draw on a picture of the same size as `kinds`."""
+    for contour, colour in _edges(kinds):
+        cv2.polylines(picture, [contour], True, colour, 1, cv2.LINE_AA)
+
+
+def _edges(kinds: Array) -> Iterator[tuple[Array, Colour]]:
+    for kind in np.unique(kinds[kinds > 0]).tolist():
+        mask = (kinds == kind).view(np.uint8)
+        for contour in cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
+            yield contour, colour_of(kind)
 
 
 def legend_of(view: View) -> list[tuple[str, Colour]]:

@@ -20,9 +20,9 @@ def stem_axis(looks: Sequence[Look], poses: Array) -> Array | None:
     """On the globe: the line on which most views put the stem or the calyx."""
     poles = np.array(
         [
-            look.on_ball(np.array([look.skin.pole[:2]]))[0] @ pose
+            look.on_ball(np.array([look.pole[:2]]))[0] @ pose
             for look, pose in zip(looks, poses, strict=True)
-            if look.skin.pole
+            if look.pole
         ]
     ).reshape(-1, 3)
     cosines = poles @ poles.T
@@ -38,8 +38,8 @@ def equator_and_height_mm(looks: Sequence[Look], poses: Array) -> tuple[float | 
     """The equator's greatest width, which is what the standards mean by diameter."""
     axis, equators, heights = stem_axis(looks, poses), [], []
     for look, pose in zip(looks, poses, strict=True):
-        widest_mm, outline = look.view.value("widest_mm"), look.inspection.outline
-        if widest_mm is None or outline is None:
+        widest_mm, outline = look.view.value("widest_mm"), look.outline
+        if widest_mm is None:
             continue
         x, y, z = (0, 0, 1) if axis is None else pose @ axis
         if abs(z) > _END_ON:
@@ -47,9 +47,9 @@ def equator_and_height_mm(looks: Sequence[Look], poses: Array) -> tuple[float | 
             continue
         # However the axis is tilted, the outline's width across it is one of the equator's.
         x, y = x / math.hypot(x, y), y / math.hypot(x, y)
-        equators.append(extent_along(outline, -y, x) * look.skin.mm_per_px)
+        equators.append(extent_along(outline, -y, x) * look.mm_per_px)
         if abs(z) < _SIDE_ON:
-            heights.append(extent_along(outline, x, y) * look.skin.mm_per_px)
+            heights.append(extent_along(outline, x, y) * look.mm_per_px)
     if not equators:
         return None, None
     # With no axis, most views are tilted, and a tilt only widens an outline.

@@ -12,12 +12,14 @@ import numpy as np
 
 from station.vision.compiled import Array, Bytes, Floats, kernel
 from station.vision.finding.crop import Crop
-from station.vision.measure import Inspection, Measurer, Skin
+from station.vision.measure import Measurer
 from station.vision.pixels.frame import Frame
 from station.vision.rolling.survey import Found
 from station.vision.rolling.turning import Print, print_of
 from station.vision.skin.colours import is_glare
+from station.vision.skin.defects import Defects
 from station.vision.skin.kinds import Kind
+from station.vision.skin.poles import Pole
 from station.vision.skin.shading import Shading
 from station.vision.view import View
 
@@ -25,8 +27,13 @@ _COVERED = 0.5  # the chance that a cell is a leaf or a sticker
 
 
 class Look(NamedTuple):
-    inspection: Inspection
-    skin: Skin
+    view: View
+    outline: Floats
+    """In frame coordinates."""
+    mm_per_px: float
+    crop: Crop
+    defects: Defects
+    pole: Pole | None
     to_crop: Array
     """The 2x3 matrix from the ball's (x, y, 1) to the crop's pixels."""
     legible: Bytes
@@ -34,8 +41,9 @@ class Look(NamedTuple):
     print: Print
 
     @property
-    def view(self) -> View:
-        return self.inspection.view
+    def kinds(self) -> int:
+        """How many there are, with those that the user taught."""
+        return len(Kind) + len(self.view.own_kinds)
 
     def on_ball(self, pixels: Array) -> Array:
         """(n, 2) places in the crop, as (n, 3) points."""
@@ -46,12 +54,12 @@ class Look(NamedTuple):
 
 def look_at(measurer: Measurer, frame: Frame, found: Found) -> Look:
     """Nothing in the result refers to the frame's buffer."""
-    inspection = measurer.of_outline(frame, found.outline, float(found.cut), found.touching)
-    skin = inspection.skin
+    view, _, _, skin = measurer.of_outline(frame, found.outline, float(found.cut), found.touching)
     assert skin
     to_crop = _stretch(skin.crop.grid.from_frame(found.outline))
     legible = _legible(skin.crop, skin.shading, skin.chances, skin.defects.mask)
-    return Look(inspection, skin, to_crop, legible, print_of(skin.shading, legible, to_crop))
+    measured = view, found.outline, skin.mm_per_px, skin.crop, skin.defects, skin.pole
+    return Look(*measured, to_crop, legible, print_of(skin.shading, legible, to_crop))
 
 
 def _stretch(outline: Floats) -> Array:

@@ -45,7 +45,7 @@ class Marks(NamedTuple):
 def marks_of(looks: Sequence[Look], poses: Array, facing: Floats, runs: Sequence[slice]) -> Marks:
     """Within each of `runs`, the views' poses are known well enough for one to clear another."""
     kinds = np.zeros(globe.CELLS, np.uint8)
-    marked = [i for i, look in enumerate(looks) if look.skin.defects.found]
+    marked = [i for i, look in enumerate(looks) if look.defects.found]
     if not marked:
         return Marks([], kinds)
     laid, shown = {i: _laid(looks[i], poses[i]) for i in marked}, np.zeros(facing.shape, bool)
@@ -63,7 +63,7 @@ def marks_of(looks: Sequence[Look], poses: Array, facing: Floats, runs: Sequence
     # disagree a little on its place then blur a defect, but leave its total as it is.
     weights = np.zeros_like(facing)
     weights[:, near] = votes / np.maximum(votes.sum(axis=0), np.finfo(np.float32).tiny)
-    areas = np.zeros((globe.CELLS, len(looks[0].skin.chances)))
+    areas = np.zeros((globe.CELLS, looks[0].kinds))
     for i, (cells, kind, area) in laid.items():
         np.add.at(areas, (cells, kind), area * weights[i, cells] * confirmed[cells])
     labels, each = _joined(confirmed), []
@@ -81,7 +81,7 @@ def marks_of(looks: Sequence[Look], poses: Array, facing: Floats, runs: Sequence
 
 def _laid(look: Look, pose: Array) -> tuple[Array, Array, Array]:
     """For each defective pixel: its cell, its kind, and its share of the whole skin."""
-    crop, defects = look.skin.crop, look.skin.defects
+    crop, defects = look.crop, look.defects
     at = np.flatnonzero(defects.mask)
     pixels = np.column_stack(np.divmod(at, crop.grid.width)[::-1])
     areas = 1 / np.maximum(crop.facing.ravel()[at], _AT_THE_RIM)
@@ -92,9 +92,9 @@ def _laid(look: Look, pose: Array) -> tuple[Array, Array, Array]:
 
 def _patches(look: Look, pose: Array) -> list[tuple[int, float]]:
     """The cell at the middle of each of a view's defects, and its length."""
-    patches = [patch for _, patch in look.skin.defects.found]
+    patches = [patch for _, patch in look.defects.found]
     cells = globe.cells_of(look.on_ball(np.array([(p.x, p.y) for p in patches])) @ pose)
-    return [(at, p.length / look.skin.crop.radius) for at, p in zip(cells, patches, strict=True)]
+    return [(at, p.length / look.crop.radius) for at, p in zip(cells, patches, strict=True)]
 
 
 def _widened(cells: Array) -> Array:

@@ -9,7 +9,8 @@ import numpy as np
 from station.vision.compiled import Array
 from station.vision.rolling.turning import Basis, Print, Step, rotation, turn_near
 
-_WHOLE_TURN, _MEETS = np.radians([300, 35])
+# The turn of a fruit that is no ball may be read a sixth short.
+_NEARLY_ROUND, _DRIFT = np.radians([260, 60])
 
 
 def poses_of(steps: Sequence[Step], prints: Sequence[Print]) -> Array:
@@ -33,14 +34,13 @@ def _closed(poses: Array, steps: Sequence[Step], prints: Sequence[Print]) -> Arr
     """
     angles = turned(steps)
     for first in range(len(poses)):
-        later = np.flatnonzero(angles > angles[first] + _WHOLE_TURN)
+        later = np.flatnonzero(angles > angles[first] + _NEARLY_ROUND)
         if not len(later):
             break
         last = later[np.argmax(poses[later, 2] @ poses[first, 2])]
         expected = poses[last] @ poses[first].T
-        if np.linalg.norm(guess := _as_turn(expected)) > _MEETS:
-            continue
-        if (found := turn_near(prints[first], prints[last], guess)) is not None:
+        found = turn_near(prints[first], prints[last], _as_turn(expected), _DRIFT)
+        if found is not None:
             error = _as_turn(rotation(found) @ expected.T)
             blame = [
                 (first <= i < last) * (10 if step.basis == Basis.GUESSED else 1)

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from station.vision.compiled import Array, Bytes, Floats
-from station.vision.drawing import colour_of
+from station.vision.drawing import from_planes, trace_defects
 from station.vision.features.colour import IS_GREEN, IS_RED
 from station.vision.rolling import globe
 from station.vision.rolling.dimensions import equator_and_height_mm
@@ -23,7 +23,6 @@ from station.vision.view import Surface, View
 _MOST_FLAWED = 1 / 3  # of the views: so few are left out, and any more are the fruit's own doubt
 _ENOUGH = math.radians(540)
 _OF_A_STILL_FRUIT = 5  # views
-_PICTURE_ROWS = 180
 _UNSEEN = 60  # grey
 
 
@@ -40,20 +39,15 @@ class SkinMap:
     def views(self) -> tuple[View, ...]:
         return tuple(look.view for look in self.looks)
 
-    def unrolled(self) -> Bytes:
-        """The skin in BGR, with a line round each defect. The fruit rolled along its length."""
-        facing, pixels = globe.facings(self.looks, self.poses, _PICTURE_ROWS)
-        crops = [look.skin.crop.unfiltered for look in self.looks]
-        bgr = np.column_stack(
-            [globe.best_of([c[i] for c in crops], facing, pixels) for i in (2, 1, 0)]
-        )
-        bgr[~facing.any(axis=0)] = _UNSEEN
-        picture = bgr.reshape(_PICTURE_ROWS, -1, 3)
-        for kind in np.unique(self.kinds[self.kinds > 0]).tolist():
-            cells = (self.kinds == kind).reshape(globe.ROWS, -1) * np.uint8(255)
-            mask = (cv2.resize(cells, picture.shape[1::-1]) > 64).view(np.uint8)
-            contours, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-            cv2.polylines(picture, contours, True, colour_of(kind), 1, cv2.LINE_AA)
+    def unrolled(self, height_px: int = 180) -> Bytes:
+        """The skin in BGR, twice as long as high, with a line round each defect."""
+        facing, pixels = globe.facings(self.looks, self.poses, height_px)
+        planes = zip(*(look.crop.unfiltered for look in self.looks), strict=True)
+        rgb = np.array([globe.best_of(plane, facing, pixels) for plane in planes])
+        rgb[:, ~facing.any(axis=0)] = _UNSEEN
+        picture = from_planes(rgb.reshape(3, height_px, -1))
+        size, kinds = picture.shape[1::-1], self.kinds.reshape(globe.ROWS, -1)
+        trace_defects(picture, cv2.resize(kinds, size, interpolation=cv2.INTER_NEAREST_EXACT))
         return picture
 
 
@@ -75,15 +69,8 @@ def lay_out(looks: Sequence[Look]) -> SkinMap:
         return SkinMap(used, unmapped, poses, np.zeros(globe.CELLS, np.uint8))
 
     marks = marks_of(used, poses, facing, [slice(*np.searchsorted(kept, run)) for run in runs])
-    pcts = (
-        (
-            100
-            * sum((m.by_kind for m in marks.each), np.zeros(len(used[0].skin.chances)))
-            / seen.sum()
-        )
-        .clip(0, 100)
-        .tolist()
-    )
+    areas = sum((mark.by_kind for mark in marks.each), np.zeros(used[0].kinds))
+    pcts = np.minimum(100 * areas / seen.sum(), 100).tolist()
     figures = _defects(used, marks, pcts) | _colours(used, facing, pixels, seen / seen.sum())
     figures["diameter_mm"], figures["height_mm"] = equator_and_height_mm(used, poses)
     names = (name for name, _ in used[0].view.own_kinds)
@@ -105,9 +92,7 @@ def _runs(steps: Sequence[Step]) -> list[tuple[int, int]]:
 
 
 def _defects(looks: Sequence[Look], marks: Marks, pcts: list[float]) -> dict[str, float | None]:
-    radii_mm = [
-        look.skin.crop.radius * look.skin.crop.grid.step_px * look.skin.mm_per_px for look in looks
-    ]
+    radii_mm = [look.crop.radius * look.crop.grid.step_px * look.mm_per_px for look in looks]
     radius_mm, areas = float(np.median(radii_mm)), [mark.area for mark in marks.each]
     skin_mm2 = 4 * math.pi * radius_mm**2
     figures = {
@@ -123,7 +108,7 @@ def _defects(looks: Sequence[Look], marks: Marks, pcts: list[float]) -> dict[str
 def _colours(
     looks: Sequence[Look], facing: Floats, pixels: Array, shares: Array
 ) -> dict[str, float | None]:
-    hues = globe.best_of([look.skin.crop.hsi[0] for look in looks], facing, pixels)
+    hues = globe.best_of([look.crop.hsi[0] for look in looks], facing, pixels)
     return {
         "blush_pct": 100 * float(shares @ IS_RED[hues]),
         "green_pct": 100 * float(shares @ IS_GREEN[hues]),

@@ -17,18 +17,22 @@ from station.vision.pixels.sampling import CENTRE
 from station.vision.skin.shading import Shading
 
 SIDE = 48  # a print's pixel spans 2.4 degrees in the middle
-_DETAIL = 9  # pixels: anything broader may be the light's doing
+_DETAIL = 7  # pixels: anything broader may be the light's doing
 _STRONG = 0.06  # in natural logs: a mark counts for little more than a pattern of this contrast
 _BLOCK = 3  # the strongest pixel of each block stands for it
 _LEAST_FACING = 0.4
-# These were set on half of the fruit of `turning`, and on rendered balls.
+# These were set on the fruit of `turning`, and on rendered balls.
 _ABOVE_NOISE = 0.08  # on the print's scale, from -1 to 1
 _UNMOVED = 0.6  # of the blocks, which show a pattern and show it again in the same place
 _SURE, _PLAUSIBLE = 0.5, 0.25  # correlations: for any turn, and for one like the fruit's others
+_AS_GUESSED = 0.35  # the correlation at which no other turn is looked for
+_AGAIN = 0.45  # the correlation at which skin is known again after a whole turn
 _NEARLY_AS_GOOD = 0.7  # of the best correlation
 _FEWEST_FOR_LIGHT = 5  # views, whose median is then the light's own pattern
 _SPIN_COST = 0.5  # in correlation, for a squared radian of spin about the line of sight
 _SEARCH_STEP, _MOST_TURN, _MOST_WOBBLE = np.radians([3.5, 60, 11])
+# What is left of the light matches best with no turn at all, so a slight turn needs more evidence.
+_SLIGHT, _SLIGHT_COST = math.radians(12), 0.25
 _FINE_STEPS = np.radians([2.0, 1.0])
 
 
@@ -81,7 +85,7 @@ def steps_between(prints: Sequence[Print], still: Sequence[bool]) -> list[Step]:
     matches, guess = {}, None
     for i, pair in pairs.items():
         match = None if guess is None else _best(*pair, guess + _WOBBLES)
-        matches[i] = match if match and match.correlation > _SURE else _best(*pair, _ANY)
+        matches[i] = match if match and match.correlation > _AS_GUESSED else _best(*pair, _ANY)
         guess = matches[i].turn if matches[i].correlation > _SURE else guess
     usual = _usual(list(matches.values()))
     return [
@@ -90,10 +94,12 @@ def steps_between(prints: Sequence[Print], still: Sequence[bool]) -> list[Step]:
     ]
 
 
-def turn_near(before: Print, after: Print, guess: Array) -> Array | None:
-    """The turn between any two views, if it is found near `guess`."""
-    match = _best(before, after, guess + 2 * _WOBBLES, guess + _WOBBLES)
-    return match.turn if match.correlation > _SURE else None
+def turn_near(before: Print, after: Print, guess: Array, reach: float) -> Array | None:
+    """The turn between any two views, if it is found within `reach` of `guess`."""
+    candidates = _ANY + np.array([0, 0, guess[2]])
+    candidates = candidates[np.linalg.norm(candidates - guess, axis=1) < reach]
+    match = _best(before, after, candidates) if len(candidates) else None
+    return match.turn if match and match.correlation + _cost(match.turn) > _AGAIN else None
 
 
 def _usual(matches: list[_Match]) -> Array | None:
@@ -119,8 +125,8 @@ def _settled(before: Print, after: Print, best: _Match, usual: Array | None) -> 
     )
 
 
-def _best(before: Print, after: Print, *candidates: Array) -> _Match:
-    return _Match(*_search(_landmarks(before), after, np.vstack(candidates)))
+def _best(before: Print, after: Print, candidates: Array) -> _Match:
+    return _Match(*_search(_landmarks(before), after, candidates))
 
 
 @kernel
@@ -253,9 +259,10 @@ def _search(marks: Floats, after: Print, candidates: Array) -> tuple[Array, floa
     """The best of the candidates, moved to the top of a parabola along each axis in turn."""
     turn, most = candidates[0].copy(), -1.0
     for candidate in candidates:
-        correlation = _correlation(marks, after, candidate)
+        correlation = _correlation(marks, after, candidate) - _cost(candidate)
         if correlation > most:
             turn[:], most = candidate, correlation
+    most += _cost(turn)
     for step in _FINE_STEPS:
         for axis in range(3):
             turn[axis] -= step
@@ -265,4 +272,9 @@ def _search(marks: Floats, after: Print, candidates: Array) -> tuple[Array, floa
             bend = max(2 * most - less - more, abs(more - less) / 3, 1e-9)
             turn[axis] += step * ((more - less) / (2 * bend) - 1)
             most = _correlation(marks, after, turn)
-    return turn, most
+    return turn, most - _cost(turn)
+
+
+@kernel
+def _cost(turn: Array) -> float:
+    return _SLIGHT_COST if turn[0] ** 2 + turn[1] ** 2 < _SLIGHT**2 else 0.0

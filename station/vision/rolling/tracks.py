@@ -1,0 +1,146 @@
+"""Fruit followed from frame to frame by the pictures alone, where no encoder says how they moved.
+
+All that moves, moves alike. So each frame asks one question: which shift explains it best?
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from station.vision.compiled import Array
+from station.vision.pixels.frame import Frame
+from station.vision.pixels.sampling import Box, Grid, sample
+from station.vision.rolling.survey import Found
+
+_GLIMPSE_PX, _GLIMPSED = 12, 0.68  # a square of this much of a fruit's width lies within it
+# Distances are in fruit widths, and differences between glimpses in grey levels.
+_IN_PLACE, _UNCHANGED = 0.02, 2.0
+_REACH = 0.45  # from where it was expected. Perspective and hops take some of this.
+_OTHER_SIZE, _OTHER_COLOUR = 0.25, 120  # differences that each cost a match half of its worth
+# Beside a perfect match, which is worth 1.
+_UNEXPLAINED = 0.5  # a fruit that vanishes or appears in mid-view
+_CHANGE_OF_PACE = 0.15  # for each width by which a shift differs from the last
+_BACKWARDS = 2.0
+_MARGIN = 0.6  # from the view's edge, within which a fruit may not be whole
+_FORGOTTEN = 60  # frames in which it is not seen and nothing moves
+
+
+def glimpse(frame: Frame, found: Found) -> Array:
+    """A few pixels of a fruit's middle, to tell it from its neighbours and see it change."""
+    side = _GLIMPSED * found.width_px
+    corner = found.x_px - side / 2, found.y_px - side / 2
+    grid = Grid(*corner, side / _GLIMPSE_PX, _GLIMPSE_PX, _GLIMPSE_PX)
+    return sample(frame, grid).reshape(3, -1).astype(np.float32)
+
+
+@dataclass(eq=False)
+class Track:
+    found: Found
+    glimpse: Array
+    """As it was when it last moved or changed."""
+    start: Array
+    carried: Array
+    """How far the carrier had moved when it was first seen."""
+    place: Array = field(init=False)
+    """Where it is, or is expected to be if it was not seen."""
+    missed: int = 0
+    changed: bool = True
+
+    def __post_init__(self) -> None:
+        self.place = self.start
+
+    @property
+    def travel(self) -> Array:
+        return _place(self.found) - self.start
+
+
+class Tracks:
+    def __init__(self, box: Box) -> None:
+        self.live: list[Track] = []
+        self._low, self._high = np.array(box[:2]), np.array(box[2:])
+        self._carried, self._shift = np.zeros(2), np.zeros(2)
+
+    def follow(self, seen: Sequence[tuple[Found, Array]]) -> list[Track]:
+        """Take in a frame's whole fruit and their glimpses. Return the tracks that have ended."""
+        moving, rest = list(self.live), list(seen)
+        for track in self.live:
+            track.changed, track.missed = False, track.missed + 1
+            if (
+                same := next((i for i, s in enumerate(rest) if _is_as_was(track, *s)), None)
+            ) is not None:
+                track.missed = 0
+                moving.remove(track)
+                del rest[same]
+        paused = not rest and len(moving) < len(self.live)
+        shift, pairs = (np.zeros(2), {}) if paused else self._explain(moving, rest)
+        self._carried = self._carried + shift
+        for i, track in enumerate(moving):
+            track.place = track.place + shift
+            if i in pairs:
+                track.found, track.glimpse = rest[pairs[i]]
+                track.place, track.missed, track.changed = _place(track.found), 0, True
+        new = (each for j, each in enumerate(rest) if j not in pairs.values())
+        self.live += [Track(*each, _place(each[0]), self._carried) for each in new]
+        ended = [t for t in self.live if t.missed > _FORGOTTEN or not self._within(t.place, 0)]
+        self.live = [track for track in self.live if track not in ended]
+        return ended
+
+    def _explain(
+        self, tracks: list[Track], seen: list[tuple[Found, Array]]
+    ) -> tuple[Array, dict[int, int]]:
+        """The shift, and which fruit each track has become."""
+        if not (tracks and seen):
+            return self._shift, {}
+        was, now = np.array([t.place for t in tracks]), np.array([_place(f) for f, _ in seen])
+        widths = np.array([track.found.width_px for track in tracks])
+        width, moves = float(np.median(widths)), now - was[:, None]
+        resized = np.abs(np.log([found.width_px for found, _ in seen] / widths[:, None]))
+        colours = [
+            np.array([g.mean(axis=1) for g in gs])
+            for gs in ((t.glimpse for t in tracks), (g for _, g in seen))
+        ]
+        recoloured = np.linalg.norm(colours[1] - colours[0][:, None], axis=2)
+        likeness = np.maximum(1 - (resized / _OTHER_SIZE + recoloured / _OTHER_COLOUR) / 2, 0.1)
+
+        # One candidate is the last shift, and the others are each move that any fruit may have made.
+        shifts = np.vstack([self._shift, self._distinct(moves.reshape(-1, 2), width)])
+        misses = np.linalg.norm(moves - shifts[:, None, None], axis=3) / (_REACH * width)
+        worth = likeness * np.maximum(1 - misses**2, 0)
+        vanished = self._within(was + shifts[:, None], _MARGIN * width) & ~worth.any(axis=2)
+        appeared = self._within(now - shifts[:, None], _MARGIN * width) & ~worth.any(axis=1)
+        scores = worth.max(axis=2).sum(axis=1)
+        scores -= _UNEXPLAINED * (vanished.sum(axis=1) + appeared.sum(axis=1))
+        scores -= _CHANGE_OF_PACE * np.linalg.norm(shifts - self._shift, axis=1) / width
+        heading = self._carried / max(float(np.linalg.norm(self._carried)), width)
+        scores -= _BACKWARDS * (shifts @ heading < -_REACH * width)
+
+        best, pairs = worth[scores.argmax()], {}
+        while best.any():
+            i, j = divmod(int(best.argmax()), len(seen))
+            pairs[i], best[i], best[:, j] = j, 0, 0
+        if not pairs:
+            return shifts[scores.argmax()], {}
+        shift = np.median([moves[pair] for pair in pairs.items()], axis=0)
+        self._shift = shift
+        return shift, pairs
+
+    @staticmethod
+    def _distinct(moves: Array, width: float) -> Array:
+        _, firsts = np.unique(np.round(moves / (_REACH * width / 2)), axis=0, return_index=True)
+        return moves[firsts]
+
+    def _within(self, places: Array, margin: float) -> Array:
+        return np.asarray(
+            ((places > self._low + margin) & (places < self._high - margin)).all(axis=-1)
+        )
+
+
+def _place(found: Found) -> Array:
+    return np.array([found.x_px, found.y_px])
+
+
+def _is_as_was(track: Track, found: Found, glimpsed: Array) -> bool:
+    was, reach = track.found, _IN_PLACE * found.width_px
+    in_place = abs(found.x_px - was.x_px) < reach and abs(found.y_px - was.y_px) < reach
+    return in_place and float(np.abs(glimpsed - track.glimpse).mean()) < _UNCHANGED
