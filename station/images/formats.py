@@ -10,6 +10,9 @@ CAMERA_RAW = frozenset(
 )
 IMAGES = READABLE | HEIC | CAMERA_RAW | {".jxl", ".psd", ".exr", ".hdr", ".tga"}
 """Each is a fruit with a row of its own, even if all that the row can give is a remedy."""
+VIDEOS = frozenset(
+    {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".wmv", ".3gp"}
+)
 NOTES = frozenset(
     {".csv", ".tsv", ".txt", ".md", ".yaml", ".json", ".xml", ".xmp", ".aae", ".db", ".ini"}
 )

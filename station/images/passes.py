@@ -84,7 +84,7 @@ def passes(
 
 
 def _finished(track: Track, gathering: _Gathering) -> Iterator[tuple[Pass, SkinMap]]:
-    mapped, width_px = gathering.mapped or lay_out(gathering.looks), track.found.width_px
+    mapped, width_px = gathering.mapped or lay_out(gathering.looks), track.width_px
     moved = np.linalg.norm(track.travel) > _PASSING * width_px
     if moved or mapped.surface.turned_deg > TURNING_DEG:
         yield Pass(track.start, track.travel, track.carried, width_px, gathering.path), mapped

@@ -175,6 +175,14 @@ def scab(canvas: Canvas) -> None:
         canvas.lay(paint, canvas.cover(canvas.blob(each, ragged), each, softness), Kind.BLEMISH)
 
 
+def dot(canvas: Canvas) -> None:
+    """Round, crisp and even, as no calyx is."""
+    size = canvas.between(0.04, 0.2)
+    paint = canvas.light * canvas.colour((15, 85), (0.55, 0.95), (0.5, 0.95))
+    for _ in range(canvas.rng.integers(1, 4)):
+        canvas.lay(paint, canvas.cover(canvas.blob(size, 0), size), Kind.BLEMISH)
+
+
 def soot(canvas: Canvas) -> None:
     """A black spot that fades out, and is easily taken for a calyx."""
     rng, size = canvas.rng, canvas.between(0.07, 0.24)
@@ -208,6 +216,14 @@ def glare(canvas: Canvas) -> None:
         glow = np.exp(-(canvas.blob(size, rng.uniform(0, 0.1)).clip(0) ** rng.uniform(1.5, 4)))
         strength = rng.uniform(40, 230) * min(0.15 / size, 1)
         canvas.rgb += (glow * sparkle * canvas.fruit * strength)[..., None]
+
+
+def mottle(canvas: Canvas) -> None:
+    """A pattern on sound skin, so that the grain of a painted defect is no sign of one."""
+    rng, tint = canvas.rng, 1 + canvas.rng.normal(0, 0.3, 3).astype(np.float32)
+    grains = (canvas.between(0.015, 0.3) for _ in range(rng.integers(1, 4)))
+    pattern = sum(rng.uniform(0.01, 0.05) * canvas.noise(grain) for grain in grains)
+    canvas.rgb *= 1 + (pattern * canvas.fruit)[..., None] * tint
 
 
 def shade(canvas: Canvas) -> None:
@@ -245,7 +261,7 @@ def leaf(canvas: Canvas) -> None:
 Brush = Callable[[Canvas], None]
 
 DECAY: tuple[Brush, ...] = (rot, rot, rot, mould)
-MARKS: tuple[Brush, ...] = (*[bruise] * 3, *[cut, puncture, scab, soot, russet] * 2)
+MARKS: tuple[Brush, ...] = (*[bruise] * 3, *[cut, puncture, scab, soot, russet] * 2, dot)
 """Damage and blemishes. A brush is listed as often as it should be used."""
 
 

@@ -123,5 +123,20 @@ def write(picture: Array, text: str, x: int, y: int, bold: bool = False) -> None
     cv2.putText(picture, printable, (x, y), _FONT, _TEXT_SCALE, _INK, 1 + bold, cv2.LINE_AA)
 
 
+def label(picture: Array, text: str, x: int, y: int, scale: float, colour: Colour) -> None:
+    """A plate of this colour, centred on a point."""
+    scale = max(scale, _TEXT_SCALE)
+    (width, height), _ = cv2.getTextSize(text, _FONT, scale, 1)
+    left, base, pad = x - width // 2, y + height // 2, height // 3
+    cv2.rectangle(
+        picture,
+        (left - pad, base - height - pad),
+        (left + width + pad, base + pad),
+        colour,
+        cv2.FILLED,
+    )
+    cv2.putText(picture, text, (left, base), _FONT, scale, (_PAPER,) * 3, 1, cv2.LINE_AA)
+
+
 def from_planes(rgb: Bytes) -> Bytes:
     return np.ascontiguousarray(rgb[::-1].transpose(1, 2, 0))

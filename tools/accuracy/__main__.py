@@ -6,7 +6,7 @@ python -m tools.accuracy DATA_FOLDER [SECTION ...]
 import argparse
 from pathlib import Path
 
-from tools.accuracy import marks, shipped, sizes, taught, trained
+from tools.accuracy import films, marks, shipped, sizes, taught, trained
 
 SECTIONS = {
     section.__name__: section
@@ -14,6 +14,7 @@ SECTIONS = {
         *(shipped.escapes, shipped.confidence, shipped.strangers, shipped.empty),
         *(marks.rot, marks.wounds, marks.spots, sizes.sizes),
         *(trained.grading, trained.mangoes, trained.unfamiliar, taught.cups, taught.colour_cast),
+        *(films.balls, films.turning),
     )
 }
 

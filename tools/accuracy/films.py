@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 
 import cv2
@@ -9,10 +10,12 @@ import numpy as np
 
 from station import Grader
 from station.images.film import Film, Filmed
+from station.images.pictures import read_picture
 from station.images.video import Video, write_video
-from station.vision.compiled import Array, Bytes
+from station.vision.compiled import Bytes
 from tools.accuracy.balls import MM_PER_PX, Ball, Scene
-from tools.accuracy.common import Figures, pct
+from tools.accuracy.common import GOOD_BOXES, Figures, pct, photos_of, sent_pct
+from tools.build_models.photographs import Health
 
 SCENES = (
     Scene(seed=101),
@@ -20,6 +23,8 @@ SCENES = (
     Scene(seed=103, views=20, width_px=1920, carrier=(50, 80, 150), glare=140),
     Scene(seed=104, views=16, carrier=(170, 170, 165), pattern=0.07, glare=0, turn_deg=30),
 )
+_SPECIES = "apple", "orange", "pomegranate", "lemon"
+_WHOLE_TURN = 30  # pictures
 _SMALL_MM2 = 1  # a ball with no spot has its area right if less is found
 
 
@@ -59,3 +64,49 @@ def balls(_: Path) -> Figures:
         each = scene.balls()
         pairs += by_lane(each, filmed(scene.frames(each), grader))
     return ball_figures(pairs)
+
+
+def turning(data: Path) -> Figures:
+    """Each fruit rolls past once about each of its axes, in 16 views."""
+    rows, counted_once = [], []
+    for species in _SPECIES:
+        grader = Grader.load(species)
+        photos = [p for p in photos_of(data, "turning") if p.species == species]
+        turns = [list(each) for _, each in groupby(photos, lambda p: p.name.rpartition("-")[0])]
+        turns = [turn for turn in turns if len(turn) >= _WHOLE_TURN]
+        views = [[cut_out(data / photo.name) for photo in turn] for turn in turns]
+        once, again = (filmed(rolling_past(views, share), grader) for share in (1, 1.4))
+        for turn, each, row, longer in zip(turns, views, once, again, strict=True):
+            two = grader.grade_views([each[0], each[len(each) // 2]], "BGR8")
+            rows.append((turn[0].health, row.verdict, two))
+            counted_once.append((row.verdict.defect_count or 0, longer.verdict.defect_count or 0))
+    figures: Figures = {"turns, each with one row": len(rows)}
+    for health in dict.fromkeys(row[0] for row in rows):
+        many, two = ([row[i] for row in rows if row[0] == health] for i in (1, 2))
+        for count, verdicts in ((16, many), (2, two)):
+            label = (
+                f"{len(many)} of {health.name.lower()} fruit, to a good box with {count} views, %"
+            )
+            figures[label] = sent_pct(verdicts, *GOOD_BOXES, "good")
+    marks, with_more = np.sum(counted_once, axis=0).tolist()
+    return figures | {"marks in one turn": marks, "marks in 1.4 turns": with_more}
+
+
+def cut_out(path: Path) -> Bytes:
+    """A picture of `turning` at about 0.4 mm a pixel, with a white margin."""
+    enlarged = cv2.resize(read_picture(path).pixels, (180, 180), interpolation=cv2.INTER_CUBIC)
+    return np.pad(enlarged, ((30, 30), (30, 30), (0, 0)), constant_values=255)
+
+
+def rolling_past(
+    turns: Sequence[Sequence[Bytes]], share: float, views: int = 16
+) -> Iterator[Bytes]:
+    """One lane on a white belt, where each fruit makes `share` of its turn in every 16 views."""
+    side, step = len(turns[0][0]), 70
+    width, pitch = round(views * share) * step + 180, 4 * step
+    for frame in range((len(turns) * pitch + width) // step + 1):
+        picture = np.full((side, width + 2 * side, 3), 255, np.uint8)
+        for i, turn in enumerate(turns):
+            if 0 <= (left := frame * step - i * pitch) <= width + side:
+                picture[:, left : left + side] = turn[left // step * len(turn) // views % len(turn)]
+        yield np.ascontiguousarray(picture[:, side:-side])

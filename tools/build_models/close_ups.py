@@ -49,9 +49,9 @@ class CloseUps:
         rng, chance = self.rng, self.rng.random()
         if chance < 0.025:
             return self.no_fruit()
-        if chance < 0.045:
+        if chance < 0.07:
             return stand_ins.ball(rng)
-        if chance < 0.16:
+        if chance < 0.18:
             return self.rendered[rng.integers(len(self.rendered))]
         return self.photographed.deal(rng)
 
@@ -67,6 +67,7 @@ class CloseUps:
         if painted:
             spoilt = self._paint(canvas, lesson)
         for brush, chance in (
+            (painting.mottle, 0.12 if lesson.species else 0.6),
             (painting.glare, 0.2),
             (painting.shade, 0.25),
             (painting.sticker, 0.02),

@@ -1,5 +1,6 @@
 """Endless overviews for the finder: real scenes, and real fruit laid on other carriers."""
 
+import itertools
 from collections.abc import Sequence
 
 import cv2
@@ -13,6 +14,7 @@ from tools.build_models.lighting import retaken
 
 SIDE_PX = 96
 _SIZE = SIDE_PX, SIDE_PX
+_LANES_CHANCE = 0.45
 
 
 class Overviews:
@@ -23,16 +25,20 @@ class Overviews:
     def deal(self) -> tuple[Bytes, Array]:
         """A picture, and the share of each pixel that is fruit."""
         rng, chance = self._rng, self._rng.random()
-        if chance < 0.55:
+        if chance < 0.45:
             rgb, fruit = self._zoomed(self._scenes.deal(rng))
             added = int(rng.random() < 0.1)
         else:
-            real = chance < 0.7 and self._bare
+            real = chance < 0.6 and self._bare
             bare = self._bare[rng.integers(len(self._bare))] if real else None
             rgb = self._zoomed(bare)[0] if bare else self._carrier()
             fruit, added = np.zeros(_SIZE, np.float32), int(rng.choice([0, 1, 1, 1, 1, 1, 2, 3]))
+            if rng.random() < _LANES_CHANCE:
+                self._lay_lanes(rgb, fruit)
+                added = 0
         for _ in range(added):
-            self._lay_fruit(rgb, fruit)
+            middle = SIDE_PX / 2 + rng.normal(0, 0.18 * SIDE_PX, 2)
+            self._lay_fruit(rgb, fruit, middle, SIDE_PX * rng.uniform(0.12, 0.95), self._shadow())
         return retaken(rgb.clip(0, 255), rng), fruit
 
     def _zoomed(self, lesson: Lesson) -> tuple[Array, Array]:
@@ -59,7 +65,7 @@ class Overviews:
         rng = self._rng
         if rng.random() < 0.35:
             return np.asarray(rng.uniform(0, 230, 3) * (0.8, 0.9, 1.1), np.float32)
-        level = rng.choice([rng.uniform(3, 30), rng.uniform(30, 255), rng.uniform(210, 255)])
+        level = rng.choice([rng.uniform(3, 30), rng.uniform(30, 255), rng.uniform(210, 270)])
         return np.asarray(level * rng.uniform(0.92, 1.08, 3), np.float32)
 
     def _carrier(self) -> Array:
@@ -88,14 +94,30 @@ class Overviews:
             rgb *= (1 + rng.uniform(0, most) * grain)[..., None]
         return rgb
 
-    def _lay_fruit(self, rgb: Array, fruit: Array) -> None:
+    def _shadow(self) -> float:
+        return max(self._rng.uniform(-0.25, 0.75), 0)
+
+    def _lay_lanes(self, rgb: Array, fruit: Array) -> None:
+        """Rows of fruit of the size at which a roller line looks for them."""
+        rng, shadow = self._rng, self._shadow()
+        width_px, filled = rng.uniform(22, 46), rng.uniform(0.4, 1)
+        pitches = width_px * rng.uniform(1.02, 1.7, 2)
+        xs, ys = (np.arange(-rng.random() * pitch, SIDE_PX + pitch / 2, pitch) for pitch in pitches)
+        for middle in itertools.product(xs, ys):
+            if rng.random() < filled:
+                place = middle + rng.normal(0, 0.03 * width_px, 2)
+                self._lay_fruit(rgb, fruit, place, width_px * rng.uniform(0.7, 1.02), shadow)
+
+    def _lay_fruit(
+        self, rgb: Array, fruit: Array, middle: Array, width_px: float, shade: float
+    ) -> None:
         rng = self._rng
         lesson = self._close_ups.deal()
         while lesson.species == NO_FRUIT:
             lesson = self._close_ups.deal()
         left, top, width, height = cv2.boundingRect(lesson.fruit)
         box = np.s_[top : top + height, left : left + width]
-        scale = SIDE_PX * rng.uniform(0.12, 0.95) / max(width, height)
+        scale = width_px / max(width, height)
         size = max(round(width * scale), 4), max(round(height * scale), 4)
         skin, cover = (
             cv2.resize(each[box], size, interpolation=cv2.INTER_AREA)
@@ -107,12 +129,12 @@ class Overviews:
             painting.paint_one(canvas, (painting.mould, painting.rot, painting.browning))
             skin = canvas.picture
         matrix: Array = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), rng.uniform(0, 360), 1)
-        matrix[:, 2] += (SIDE_PX - np.array(size)) / 2 + rng.normal(0, 0.18 * SIDE_PX, 2)
+        matrix[:, 2] += middle - np.array(size) / 2
         moved: Array = cv2.warpAffine(skin, matrix, _SIZE, borderMode=cv2.BORDER_REPLICATE)
         laid: Array = cv2.warpAffine(cover, matrix, _SIZE) / np.float32(255)
         matrix[:, 2] += rng.normal(0, 0.1 * max(size), 2)
         blur = (int(rng.integers(1, 3 + max(size) // 4)),) * 2
         shadow: Array = cv2.blur(cv2.warpAffine(cover, matrix, _SIZE), blur) / 255
-        rgb *= (1 - rng.uniform(0, 0.75) * shadow)[..., None]
-        rgb += (moved * rng.uniform(0.6, 1.1) - rgb) * laid[..., None]
+        rgb *= (1 - shade * shadow)[..., None]
+        rgb += (moved * rng.uniform(0.45, 1.15) - rgb) * laid[..., None]
         np.maximum(fruit, laid, out=fruit)

@@ -8,14 +8,16 @@ import numpy as np
 
 from station.images.pictures import read_picture
 from station.vision.compiled import Array, Bytes, Floats
+from station.vision.finding.blobs import blobs_of
 from station.vision.finding.locate import by_contrast
 from station.vision.finding.outline import refine
-from station.vision.pixels.masks import fill_polygon
-from tools.build_models.photographs import Photograph
+from station.vision.pixels.masks import erode_dilate, fill_polygon
+from tools.build_models.photographs import FRUITS_360, Photograph
 
 _LONGEST_PX = 320
 _PLAIN_MARGIN = 0.12  # of the fruit's size, kept around it on a plain ground
 _LEAST_FRAME_PCT = 1.0
+_WHITE, _STALK_PX = 215, 7
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +44,8 @@ class Scene:
 def load_scene(data: Path, photo: Photograph) -> Scene:
     picture = read_picture(data / photo.name)
     size = np.array(picture.pixels.shape[1::-1])
+    if photo.set.source == FRUITS_360:
+        return _cut_out(photo, picture.pixels[..., ::-1])
     whole = picture.frame.box_of(None)
     overview, _ = by_contrast(picture.frame, whole, _LEAST_FRAME_PCT, None)
     located = overview.fruit if photo.set.plain else None
@@ -58,3 +62,13 @@ def load_scene(data: Path, photo: Photograph) -> Scene:
     if outline is None:
         return scene
     return Scene(photo, rgb, scene.to_scene, scene.photo_px, scene.mask_of(outline))
+
+
+def _cut_out(photo: Photograph, rgb: Array) -> Scene:
+    """Its authors made all but the fruit white, so a side that is black with shade is fruit too."""
+    margin = round(_PLAIN_MARGIN * len(rgb))
+    padded = np.pad(rgb, ((margin, margin), (margin, margin), (0, 0)), constant_values=255)
+    fruit = np.zeros(padded.shape[:2], np.uint8)
+    cv2.fillPoly(fruit, blobs_of((padded.min(axis=2) < _WHITE).view(np.uint8), 1), (1,))
+    fruit = erode_dilate(fruit, _STALK_PX, _STALK_PX)
+    return Scene(photo, padded, np.array([1, margin, margin]), rgb.shape[1::-1], fruit)

@@ -14,7 +14,10 @@ RENDERED = "rendered"
 _SIDE_PX, _FRUIT_PX = 200, 160
 _DECAY = "rot", "rot", "mould"
 _SPOTS = NOT_DECAY, NOT_DECAY, NOT_DECAY, _DECAY, _DECAY
-_BALL_COLOURS = (190, 185, 60), (150, 180, 55), (160, 35, 30), (200, 70, 45), (235, 125, 20)
+_BALL_COLOURS = (
+    *((190, 185, 60), (150, 180, 55), (215, 180, 60)),
+    *((160, 35, 30), (200, 70, 45), (235, 125, 20)),
+)
 
 
 def rendered(rng: np.random.Generator) -> Lesson:
@@ -33,7 +36,7 @@ def rendered(rng: np.random.Generator) -> Lesson:
 def ball(rng: np.random.Generator) -> Lesson:
     """Smooth skin of a fruit's colour is sound, though nothing tells what fruit it is."""
     distance = _distance(rng.uniform(0.85, 1))
-    rim = rng.uniform(0.3, 0.8)
+    rim = rng.uniform(0.2, 0.8)
     light = rim + (1 - rim) * np.sqrt(np.clip(1 - distance**2, 0, 1))
     colour = np.array(_BALL_COLOURS[rng.integers(len(_BALL_COLOURS))]) * rng.uniform(0.9, 1.1, 3)
     inside = (distance < 1).view(np.uint8)

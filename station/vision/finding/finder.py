@@ -8,7 +8,7 @@ import numpy as np
 from station.vision.compiled import Array, Bytes, Floats
 from station.vision.networks import PICTURE, SCORES, network
 
-_STRIDE = 32  # the network halves its picture five times
+STRIDE = 32  # the network halves its picture five times
 
 
 def as_input(rgb: Array) -> Floats:
@@ -19,7 +19,7 @@ def as_input(rgb: Array) -> Floats:
 def fruit_odds(overview: Bytes, path: Path) -> Floats:
     """The log-odds that each pixel of (3, height, width) planes is fruit."""
     size = overview.shape[:0:-1]
-    width, height = (max(round(side / _STRIDE), 1) * _STRIDE for side in size)
+    width, height = (max(round(side / STRIDE), 1) * STRIDE for side in size)
     picture = as_input(cv2.resize(cv2.merge(list(overview)), (width, height)))
     (scores,) = network(path).run([SCORES], {PICTURE: picture[None]})
     return np.asarray(cv2.resize(scores[0, 0], size), np.float32)

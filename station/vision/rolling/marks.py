@@ -12,10 +12,10 @@ from station.vision.rolling import globe
 from station.vision.rolling.look import Look
 from station.vision.skin.kinds import Kind
 
-# With a view's say in step with this power of its facing, and 25 degrees between views, a mark
+# A view's say is the fourth power of its facing. With 25 degrees between views, a mark
 # that one view shows gets 38% of the votes, and one that two show gets 63%.
-_SAY = 4
 _CONFIRMED = 0.45
+_MOSTLY_CLEARED = 0.25  # of a patch is all that is confirmed
 _NEARLY_BEST = 0.5  # of the say of a cell's best view
 _SLACK = np.ones((3, 3), np.uint8)  # in cells: how far apart two views may lay one point
 _AT_THE_RIM = 0.3  # the facing below which no more is made of foreshortening
@@ -52,17 +52,18 @@ def marks_of(looks: Sequence[Look], poses: Array, facing: Floats, runs: Sequence
     for i, (cells, _, _) in laid.items():
         shown[i, cells] = True
         shown[i] = _widened(shown[i])
-    near = np.flatnonzero(shown.any(axis=0))
-    say = facing[:, near] ** _SAY
-    votes, confirmed = say * shown[:, near], np.zeros(globe.CELLS, bool)
-    for run in runs:
-        fit = say[run].max(axis=0) >= _NEARLY_BEST * say.max(axis=0)
-        confirmed[near] |= fit & (votes[run].sum(axis=0) > _CONFIRMED * say[run].sum(axis=0))
+    say = np.square(np.square(facing))
+    confirmed = _confirmed(shown, say, runs)
+    for i in marked:
+        # A patch that is mostly cleared is not left standing where no other view reaches.
+        parts = _joined(shown[i])
+        standing, judged = (np.bincount(parts, say[i] * each) for each in (confirmed, 1))
+        shown[i] &= (standing >= _MOSTLY_CLEARED * judged)[parts]
+    confirmed, votes = _confirmed(shown, say, runs), say * shown
 
     # A cell's area is the mean of what the views that show it found, by their say. Views that
     # disagree a little on its place then blur a defect, but leave its total as it is.
-    weights = np.zeros_like(facing)
-    weights[:, near] = votes / np.maximum(votes.sum(axis=0), np.finfo(np.float32).tiny)
+    weights = votes / np.maximum(votes.sum(axis=0), np.finfo(np.float32).tiny)
     areas = np.zeros((globe.CELLS, looks[0].kinds))
     for i, (cells, kind, area) in laid.items():
         np.add.at(areas, (cells, kind), area * weights[i, cells] * confirmed[cells])
@@ -72,11 +73,19 @@ def marks_of(looks: Sequence[Look], poses: Array, facing: Floats, runs: Sequence
         cells = np.flatnonzero(labels == label)
         by_kind = _agreed(areas[cells].sum(axis=0))
         kinds[cells] = np.where(areas[cells].any(axis=1), by_kind.argmax(), 0)
-        parts = [
-            (i, facing[i, at] ** _SAY, length) for i, at, length in patches if labels[at] == label
-        ]
+        parts = [(i, say[i, at], length) for i, at, length in patches if labels[at] == label]
         each.append(Mark(by_kind, *_length_and_count(parts, cells)))
     return Marks(each, kinds)
+
+
+def _confirmed(shown: Array, say: Floats, runs: Sequence[slice]) -> Array:
+    near, confirmed = np.flatnonzero(shown.any(axis=0)), np.zeros(globe.CELLS, bool)
+    say = say[:, near]
+    votes = say * shown[:, near]
+    for run in runs:
+        fit = say[run].max(axis=0, initial=0) >= _NEARLY_BEST * say.max(axis=0)
+        confirmed[near] |= fit & (votes[run].sum(axis=0) > _CONFIRMED * say[run].sum(axis=0))
+    return confirmed
 
 
 def _laid(look: Look, pose: Array) -> tuple[Array, Array, Array]:

@@ -11,16 +11,18 @@ import numpy as np
 from station.vision.compiled import Array, Bytes, Floats
 from station.vision.drawing import from_planes, trace_defects
 from station.vision.features.colour import IS_GREEN, IS_RED
+from station.vision.measure import width_of
 from station.vision.rolling import globe
 from station.vision.rolling.dimensions import equator_and_height_mm
 from station.vision.rolling.look import Look
 from station.vision.rolling.marks import Marks, marks_of
 from station.vision.rolling.poses import poses_of, turned
-from station.vision.rolling.turning import Basis, Step, steps_between, without_light
+from station.vision.rolling.turning import Basis, Step, steps_between
 from station.vision.skin.kinds import DEFECT_NAMES, FIRST_DEFECT, Kind
 from station.vision.view import Surface, View
 
 _MOST_FLAWED = 1 / 3  # of the views: so few are left out, and any more are the fruit's own doubt
+_BADLY_OUTLINED = 0.78  # of the fruit's usual width. A lemon seen end on has 0.85.
 _ENOUGH = math.radians(540)
 _OF_A_STILL_FRUIT = 5  # views
 _UNSEEN = 60  # grey
@@ -54,8 +56,8 @@ class SkinMap:
 def lay_out(looks: Sequence[Look]) -> SkinMap:
     """Map one fruit from its views in order, of which some may be missing or repeated."""
     looks = _trusted(looks)
-    prints, still = without_light([look.print for look in looks])
-    steps = steps_between(prints, still)
+    steps, prints = steps_between([look.print for look in looks])
+    still = [False, *(step.basis == Basis.STILL for step in steps)]
     poses, angles, runs = poses_of(steps, prints), turned(steps), _runs(steps)
     kept = [i for i, repeat in enumerate(still) if not repeat and angles[i] < _ENOUGH]
     if len(kept) == 1:
@@ -81,6 +83,8 @@ def lay_out(looks: Sequence[Look]) -> SkinMap:
 
 def _trusted(looks: Sequence[Look]) -> Sequence[Look]:
     whole = [look for look in looks if not look.view.cut] or looks
+    least_px = _BADLY_OUTLINED * np.median([width_of(look.outline) for look in whole])
+    whole = [look for look in whole if width_of(look.outline) > least_px]
     clear = [look for look in whole if not (look.view.flaw or look.view.touching)]
     return clear if len(whole) - len(clear) <= _MOST_FLAWED * len(whole) else whole
 

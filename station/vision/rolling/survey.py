@@ -11,7 +11,7 @@ from station.vision.compiled import Array, Floats
 from station.vision.features.shape import irregularity
 from station.vision.finding.blobs import at_edge, blobs_of, without_stem
 from station.vision.finding.crowding import Disc, discs_in
-from station.vision.finding.finder import fruit_odds
+from station.vision.finding.finder import STRIDE, fruit_odds
 from station.vision.finding.locate import Located, evenly_lit, rough_outline
 from station.vision.finding.outline import refine
 from station.vision.measure import Measurer, width_of
@@ -79,7 +79,10 @@ def usual_width_px(measurer: Measurer, frames: Iterable[Frame]) -> float | None:
 def _blobs(measurer: Measurer, frame: Frame, box: Box, fruit_px: float) -> tuple[Grid, list[Array]]:
     left, top, right, bottom = box
     grid = Grid.over(box, round((right - left) * (bottom - top) * (_FRUIT_PX / fruit_px) ** 2))
-    odds = fruit_odds(evenly_lit(frame, grid, measurer.optics), measurer.networks / FINDER_FILE)
+    # A strip of one lane would be badly stretched to fit the finder, so it is padded instead.
+    padding = (0, 0), (0, -grid.height % STRIDE), (0, -grid.width % STRIDE)
+    planes = np.pad(evenly_lit(frame, grid, measurer.optics), padding, "edge")
+    odds = fruit_odds(planes, measurer.networks / FINDER_FILE)[: grid.height, : grid.width]
     least_area = math.pi / 4 * (_LEAST_WIDTH * fruit_px / grid.step_px) ** 2
     return grid, blobs_of((odds > 0).view(np.uint8), least_area)
 

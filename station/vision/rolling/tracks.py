@@ -3,6 +3,7 @@
 All that moves, moves alike. So each frame asks one question: which shift explains it best?
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -39,16 +40,24 @@ class Track:
     found: Found
     glimpse: Array
     """As it was when it last moved or changed."""
-    start: Array
     carried: Array
     """How far the carrier had moved when it was first seen."""
+    start: Array = field(init=False)
+    width_px: float = field(init=False)
+    """A running mean, which one bad outline does not upset."""
     place: Array = field(init=False)
     """Where it is, or is expected to be if it was not seen."""
     missed: int = 0
     changed: bool = True
 
     def __post_init__(self) -> None:
-        self.place = self.start
+        self.place = self.start = _place(self.found)
+        self.width_px = self.found.width_px
+
+    def move_to(self, found: Found, glimpsed: Array) -> None:
+        self.found, self.glimpse, self.place = found, glimpsed, _place(found)
+        self.width_px += (found.width_px - self.width_px) / 4
+        self.missed, self.changed = 0, True
 
     @property
     def travel(self) -> Array:
@@ -78,10 +87,11 @@ class Tracks:
         for i, track in enumerate(moving):
             track.place = track.place + shift
             if i in pairs:
-                track.found, track.glimpse = rest[pairs[i]]
-                track.place, track.missed, track.changed = _place(track.found), 0, True
-        new = (each for j, each in enumerate(rest) if j not in pairs.values())
-        self.live += [Track(*each, _place(each[0]), self._carried) for each in new]
+                track.move_to(*rest[pairs[i]])
+        for found, glimpsed in (each for j, each in enumerate(rest) if j not in pairs.values()):
+            # What lies on a known fruit is a piece of it, in a frame that outlined it badly.
+            if all(math.dist(_place(found), t.place) > t.width_px / 2 for t in self.live):
+                self.live.append(Track(found, glimpsed, self._carried))
         ended = [t for t in self.live if t.missed > _FORGOTTEN or not self._within(t.place, 0)]
         self.live = [track for track in self.live if track not in ended]
         return ended
@@ -93,7 +103,7 @@ class Tracks:
         if not (tracks and seen):
             return self._shift, {}
         was, now = np.array([t.place for t in tracks]), np.array([_place(f) for f, _ in seen])
-        widths = np.array([track.found.width_px for track in tracks])
+        widths = np.array([track.width_px for track in tracks])
         width, moves = float(np.median(widths)), now - was[:, None]
         resized = np.abs(np.log([found.width_px for found, _ in seen] / widths[:, None]))
         colours = [

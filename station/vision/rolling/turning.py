@@ -23,7 +23,9 @@ _BLOCK = 3  # the strongest pixel of each block stands for it
 _LEAST_FACING = 0.4
 # These were set on the fruit of `turning`, and on rendered balls.
 _ABOVE_NOISE = 0.08  # on the print's scale, from -1 to 1
-_UNMOVED = 0.6  # of the blocks, which show a pattern and show it again in the same place
+# Shares of the blocks, which show a pattern and show it again in the same place. On skin that has
+# no pattern, the light alone may reach the first.
+_UNMOVED, _SURELY_UNMOVED = 0.5, 0.88
 _SURE, _PLAUSIBLE = 0.5, 0.25  # correlations: for any turn, and for one like the fruit's others
 _AS_GUESSED = 0.35  # the correlation at which no other turn is looked for
 _AGAIN = 0.45  # the correlation at which skin is known again after a whole turn
@@ -69,29 +71,33 @@ def print_of(shading: Shading, legible: Bytes, to_crop: Array) -> Print:
     return _detail(sums, np.asarray(cv2.blur(sums, (_DETAIL, _DETAIL))))
 
 
-def without_light(prints: Sequence[Print]) -> tuple[list[Print], list[bool]]:
-    """Each print less what stays put while skin turns; and which are just as the one before."""
-    still = [False, *(_unmoved_share(a, b) > _UNMOVED for a, b in pairwise(prints))]
-    distinct = [each for each, repeat in zip(prints, still, strict=True) if not repeat]
-    if len(distinct) < _FEWEST_FOR_LIGHT:
-        return list(prints), still
-    light = np.sort(np.array(distinct), axis=0)[len(distinct) // 2]
-    return [(each - light) * (each != 0) for each in prints], still
-
-
-def steps_between(prints: Sequence[Print], still: Sequence[bool]) -> list[Step]:
-    """Rollers turn a fruit much the same from view to view, so each turn is the next one's guess."""
-    pairs = {i: pair for i, pair in enumerate(pairwise(prints)) if not still[i + 1]}
+def steps_between(prints: Sequence[Print]) -> tuple[list[Step], list[Print]]:
+    """The step to each view from the one before; and the prints less the light's own pattern."""
+    unmoved = [_unmoved_share(*pair) for pair in pairwise(prints)]
+    moved = [i for i, share in enumerate(unmoved) if share < _SURELY_UNMOVED]
+    skins = _without_light(prints, [prints[0], *(prints[i + 1] for i in moved)])
+    # Rollers turn a fruit much the same from view to view, so each turn is the next one's guess.
     matches, guess = {}, None
-    for i, pair in pairs.items():
-        match = None if guess is None else _best(*pair, guess + _WOBBLES)
-        matches[i] = match if match and match.correlation > _AS_GUESSED else _best(*pair, _ANY)
-        guess = matches[i].turn if matches[i].correlation > _SURE else guess
-    usual = _usual(list(matches.values()))
-    return [
-        _settled(*pairs[i], matches[i], usual) if i in pairs else Step(_NONE, Basis.STILL)
-        for i in range(len(prints) - 1)
-    ]
+    for i in moved:
+        match = None if guess is None else _best(skins[i], skins[i + 1], guess + _WOBBLES)
+        if match is None or match.correlation < _AS_GUESSED:
+            match = _best(skins[i], skins[i + 1], _ANY)
+        matches[i], guess = match, match.turn if match.correlation > _AS_GUESSED else guess
+    steps = [Step(_NONE, Basis.STILL)] * len(unmoved)
+    if (usual := _usual(list(matches.values()))) is not None:
+        for i in moved:
+            steps[i] = _settled(skins[i], skins[i + 1], matches[i], usual)
+    elif moved and np.median(unmoved) < _UNMOVED:
+        steps = [Step(_NONE, Basis.UNKNOWN)] * len(unmoved)
+    return steps, skins
+
+
+def _without_light(prints: Sequence[Print], distinct: Sequence[Print]) -> list[Print]:
+    """Glare and shade stay put while skin turns."""
+    if len(distinct) < _FEWEST_FOR_LIGHT:
+        return list(prints)
+    light = np.sort(np.array(distinct), axis=0)[len(distinct) // 2]
+    return [(each - light) * (each != 0) for each in prints]
 
 
 def turn_near(before: Print, after: Print, guess: Array, reach: float) -> Array | None:
@@ -113,9 +119,7 @@ def _usual(matches: list[_Match]) -> Array | None:
     return np.asarray(agreed @ turns / agreed.sum()) if agreed.sum() > _SURE - _PLAUSIBLE else None
 
 
-def _settled(before: Print, after: Print, best: _Match, usual: Array | None) -> Step:
-    if usual is None:
-        return Step(_NONE, Basis.UNKNOWN)
+def _settled(before: Print, after: Print, best: _Match, usual: Array) -> Step:
     is_usual = np.linalg.norm(best.turn - usual) < _MOST_WOBBLE
     near = best if is_usual else _best(before, after, usual + _WOBBLES)
     if near.correlation > max(_PLAUSIBLE, _NEARLY_AS_GOOD * best.correlation):
