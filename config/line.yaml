@@ -1,5 +1,5 @@
 # One lane with two GenICam cameras and an Arduino. docs/configuration.md explains each setting,
-# and docs/commissioning.md how to measure them.
+# docs/cameras.md the cameras', and docs/commissioning.md how to measure them.
 format: 1
 name: lane 1
 recipe: apple
@@ -21,6 +21,9 @@ stations:
       serial: "00000001"
       pixel_format: BayerRG8
       exposure_us: 200
+      gain_db: 0
+      # white_balance: [1.6, 1, 2.1]  # `station check` gives the camera's present ratios
+      # link: eth1                    # the same name for cameras that share a port
   - offset_mm: 350  # below, through the gap in the carrier
     trigger_output: 1
     # calibration: lane1-below.yaml
@@ -29,6 +32,9 @@ stations:
       serial: "00000002"
       pixel_format: BayerRG8
       exposure_us: 200
+      gain_db: 0
+      # white_balance: [1.6, 1, 2.1]  # `station check` gives the camera's present ratios
+      # link: eth1                    # the same name for cameras that share a port
 
 # The push motor throws out rejects. Fruit that no motor takes ride on to recheck.
 outlets:

@@ -1,12 +1,9 @@
-import os
-from pathlib import Path
-
 import pytest
 from hypothesis import HealthCheck, settings
 
 from station import Grader
 from tests.service.lane import example, lane
-from tests.support import SMALL, needs, write_graded
+from tests.support import SMALL, needs, shared_data, write_graded
 
 settings.register_profile(
     "seeded",
@@ -20,8 +17,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def data():
-    default = Path(__file__).parents[2] / "shared" / "data"
-    folder = Path(os.environ.get("STATION_TEST_DATA", default)).resolve()
+    folder = shared_data()
     needs(folder.is_dir(), "the photographs are absent: set STATION_TEST_DATA")
     return folder
 

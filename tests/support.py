@@ -7,6 +7,7 @@ import os
 import sys
 import time
 from dataclasses import dataclass
+from pathlib import Path
 from unittest import mock
 
 import cv2
@@ -25,6 +26,11 @@ def needs(present, reason):
     """Skip without a peer or the photographs, except in CI, which has them all."""
     if not present:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def shared_data():
+    default = Path(__file__).parents[2] / "shared" / "data"
+    return Path(os.environ.get("STATION_TEST_DATA", default)).resolve()
 
 
 def marked(defect_pct, kind="scab", **settings):

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from station.config import document
-from station.config.camera import CameraConfig, Region
+from station.config.camera import CameraConfig, Region, with_shares
 from station.config.document import Key, RelativePath, Section, SettingError
 from station.config.recipe import RECHECK, Name, find_recipe
 from station.errors import InputError
@@ -160,6 +160,12 @@ class LineConfig(Section):
             return str(find_recipe(recipe, info.context or Path()))
         except InputError as error:
             raise SettingError((), f"is {recipe!r}. {error}") from None
+
+    @field_validator("stations")
+    @classmethod
+    def _share_links(cls, stations: tuple[Station, ...]) -> tuple[Station, ...]:
+        pairs = zip(stations, with_shares([s.camera for s in stations]), strict=True)
+        return tuple(s.model_copy(update={"camera": camera}) for s, camera in pairs)
 
     @model_validator(mode="after")
     def _can_sort(self) -> Self:

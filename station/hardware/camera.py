@@ -2,7 +2,7 @@
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from station.config.camera import CameraConfig
 from station.errors import StationError
@@ -22,6 +22,8 @@ class Capture:
     exposed_s: Window
     """On the host's monotonic clock. It must be true, however wide that makes it."""
     delivered_s: float
+    unpacking_s: float = 0.0
+    """What the driver has spent on it since, which is long for a packed format."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +33,27 @@ class Attached:
     serial: str
     model: str
     config: CameraConfig
+
+
+@dataclass(frozen=True, slots=True)
+class Description:
+    """What an open camera says of itself, for `check`."""
+
+    bus: Literal["gige", "usb"] | None = None
+    interface: str = ""
+    """The producer's name for the network port or USB controller that it is on."""
+    throughput_mb_s: float | None = None
+    """None if only its link holds it back."""
+    buffers: int = 0
+    unset: tuple[str, ...] = ()
+    """Config lines that would fix the picture's other settings at their present values."""
+    automatic: tuple[str, ...] = ()
+    """The controls that it would not switch to manual."""
+
+
+@runtime_checkable
+class Described(Protocol):
+    def describe(self) -> Description: ...
 
 
 class Arrivals:

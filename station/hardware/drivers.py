@@ -8,7 +8,7 @@ from station.config.camera import CameraConfig
 from station.config.line import LineConfig
 from station.errors import InputError
 from station.hardware.board import Board, Host
-from station.hardware.camera import Camera, CameraError, Capture
+from station.hardware.camera import Camera, CameraError, Capture, Described, Description
 from station.hardware.serial_port import SerialBoard
 from station.hardware.uvc import UvcCamera
 
@@ -36,6 +36,7 @@ class Trial:
     frames: int
     incomplete: int
     per_s: float
+    description: Description
 
 
 def try_camera(config: CameraConfig, frames: int = 1) -> Trial:
@@ -54,7 +55,8 @@ def try_camera(config: CameraConfig, frames: int = 1) -> Trial:
         if last is None:
             raise CameraError(
                 f"Camera {config.serial or config.device} opens, but sends no whole frame. "
-                "Check its cable, and for GigE the packet size and the firewall."
+                "Check its cable, and for GigE the firewall, and packet_bytes against the MTU."
             )
         per_s = (taken - 1) / max(last.delivered_s - start_s, 1e-9)
-        return Trial(last, taken, camera.incomplete, per_s)
+        description = camera.describe() if isinstance(camera, Described) else Description()
+        return Trial(last, taken, camera.incomplete, per_s, description)

@@ -1,7 +1,6 @@
 """GenICam cameras, through harvesters and the maker's GenTL producer."""
 
 import contextlib
-import os
 import signal
 import threading
 import time
@@ -9,44 +8,51 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from genicam import genapi, gentl
-from harvesters.core import Callback, Harvester, ImageAcquirer
+from harvesters.core import Callback, ImageAcquirer
 
 from station.config.camera import CameraConfig
-from station.errors import InputError
-from station.hardware.camera import Arrivals, Attached, CameraError, Capture
+from station.errors import StationError
+from station.hardware.camera import Arrivals, Attached, CameraError, Capture, Description
+from station.hardware.genicam_link import is_gige, throughput_mb_s
+from station.hardware.genicam_nodes import Nodes
+from station.hardware.genicam_setup import left_to_the_camera, set_up, still_automatic
+from station.hardware.producers import loaded, producers, serials, translated
 from station.vision.compiled import Array
 
-_ERRORS = (gentl.GenericException, genapi.GenericException)  # two trees with no common root
 _BUFFERS = 8
 _FETCH_S = 1e-4  # 0 would wait for ever
 _POLL_S = 0.0005
 _PROBE_S = 1.0
 _SILENT_S = 3.0
+_ANY_LINK_MB_S = 12_500  # 100 GigE, so that trying a camera leaves its throughput as it is
 
 
-def list_genicam(cti: Path | None) -> list[Attached]:
-    with _translated("Listing cameras"), _harvester(cti) as harvester:
-        return [
-            Attached(
-                info.serial_number,
-                info.model,
-                CameraConfig(driver="genicam", cti=cti, serial=info.serial_number, trigger="free"),
-            )
-            for info in harvester.device_info_list
-        ]
+def list_genicam(cti: Path | None) -> tuple[list[Attached], list[str]]:
+    """The cameras, and what is wrong with each installed producer that could not list its own."""
+    attached: dict[str, Attached] = {}
+    problems = []
+    for producer in producers(cti):
+        try:
+            with loaded(producer) as harvester, translated(f"Listing the cameras of {producer}"):
+                for serial, info in serials(harvester).items():
+                    settings = {"cti": producer, "serial": serial, "link_mb_s": _ANY_LINK_MB_S}
+                    config = CameraConfig(driver="genicam", trigger="free", **settings)
+                    attached.setdefault(serial, Attached(serial, info.model, config))
+        except StationError as error:
+            if cti:
+                raise
+            problems.append(str(error))
+    return list(attached.values()), problems
 
 
 class GenicamCamera:
     def __init__(self, config: CameraConfig) -> None:
         self.serial, self._config = config.serial, config
         self._incomplete = _Counter()
-        with contextlib.ExitStack() as stack, _translated(f"Opening camera {self.serial}"):
-            # Each camera has its own Harvester, since updating one destroys all its cameras.
-            self._acquirer = self._acquire(stack.enter_context(_harvester(config.cti)))
-            stack.callback(self._acquirer.destroy)
+        with translated(f"Opening camera {self.serial}"), contextlib.ExitStack() as stack:
+            self._acquirer, self._info = self._acquire(stack)
             self._nodes = self._acquirer.remote_device.node_map
-            self._configure()
+            set_up(Nodes(self._nodes, self.serial), config)
             self._acquirer.num_buffers = _BUFFERS
             self._acquirer.timeout_period_on_update_event_data_call = 0  # a wait holds the GIL
             self._acquirer.add_callback(ImageAcquirer.Events.INCOMPLETE_BUFFER, self._incomplete)
@@ -59,53 +65,84 @@ class GenicamCamera:
     def incomplete(self) -> int:
         return self._incomplete.count
 
+    def describe(self) -> Description:
+        nodes = Nodes(self._nodes, self.serial)
+        with translated(f"Camera {self.serial}"):
+            on_usb = any(word in str(self._info.tl_type).upper() for word in ("U3V", "USB"))
+            return Description(
+                bus="usb" if on_usb else "gige" if is_gige(nodes) else None,
+                interface=self._info.parent.id_,
+                throughput_mb_s=throughput_mb_s(nodes),
+                buffers=_BUFFERS,
+                unset=tuple(left_to_the_camera(nodes, self._config)),
+                automatic=still_automatic(nodes),
+            )
+
     @contextlib.contextmanager
     def capture(self, timeout_s: float) -> Iterator[Capture | None]:
-        with _translated(f"Camera {self.serial}"):
-            buffer = self._fetch(time.monotonic() + timeout_s)
-            if buffer is None:
-                yield None
-                return
-            with buffer:  # which hands it back to be overwritten
-                image, now_s = buffer.payload.components[0], time.monotonic()
-                self._framed_s = now_s
+        doing = f"Camera {self.serial}"
+        with translated(doing):
+            buffer, fetched_s = self._fetch(time.monotonic() + timeout_s)
+        if buffer is None:
+            yield None
+            return
+        # The caller's own exceptions pass through the yield, and are no fault of the camera's.
+        try:
+            with translated(doing):
+                image = buffer.payload.components[0]
                 # The buffer's own format is the truth: a camera may ignore the one it was given.
-                yield Capture(
-                    unpadded(image), image.data_format, self._arrivals.exposed_s(now_s), now_s
-                )
+                pixels, pixel_format = unpadded(image), image.data_format
+            self._framed_s = now_s = time.monotonic()
+            exposed_s = self._arrivals.exposed_s(now_s)
+            yield Capture(pixels, pixel_format, exposed_s, fetched_s, now_s - fetched_s)
+        finally:
+            with translated(doing):
+                buffer.queue()  # to be overwritten
 
     def trigger(self) -> None:
-        with _translated(f"Triggering camera {self.serial}"):
+        with translated(f"Triggering camera {self.serial}"):
             self._nodes.TriggerSoftware.execute()
 
     def close(self) -> None:
-        with contextlib.suppress(*_ERRORS):  # it may have been unplugged
-            self._open.close()
+        self._open.close()
 
-    def _acquire(self, harvester: Any) -> Any:
-        serials = [info.serial_number for info in harvester.device_info_list]
-        if self.serial not in serials:
-            attached = ", ".join(serials) or "none"
-            raise CameraError(f"There is no camera {self.serial}. Those attached: {attached}.")
-        handler = signal.getsignal(signal.SIGINT)
-        try:
-            return harvester.create(serials.index(self.serial))
-        finally:
-            if threading.current_thread() is threading.main_thread():
-                signal.signal(signal.SIGINT, handler)  # harvesters puts its own in
+    def _acquire(self, stack: contextlib.ExitStack) -> tuple[Any, Any]:
+        """Through the first producer that can open it. Several makers' may list one camera."""
+        others: list[str] = []
+        refusals: list[str] = []
+        problems: list[str] = []
+        for producer in producers(self._config.cti):
+            found = {}
+            try:
+                with contextlib.ExitStack() as attempt:
+                    harvester = attempt.enter_context(loaded(producer))
+                    found = serials(harvester)
+                    if self.serial is not None and self.serial in found:
+                        with translated(f"Opening camera {self.serial} with {producer.name}"):
+                            acquirer = _create(harvester, found[self.serial])
+                        stack.push(attempt.pop_all())
+                        return acquirer, found[self.serial]
+                    others += found
+            except StationError as error:
+                if self._config.cti:
+                    raise
+                (refusals if self.serial in found else problems).append(str(error))
+        absent = f"There is no camera {self.serial}. Those attached: {', '.join(others) or 'none'}."
+        raise CameraError(" ".join(refusals or [absent, *problems]))
 
-    def _fetch(self, deadline_s: float) -> Any:
+    def _fetch(self, deadline_s: float) -> tuple[Any, float]:
+        """A buffer or None, and when the fetch began that found it and unpacked it."""
         while True:
             start_s, incomplete = time.monotonic(), self.incomplete
             if buffer := self._acquirer.try_fetch(timeout=_FETCH_S):
-                return buffer
+                return buffer, start_s
             if self.incomplete == incomplete:
                 # A poll that is held up can time out without looking: trust the last but one.
                 self._arrivals.empty_s, self._polled_s = self._polled_s, start_s
             if start_s - self._probed_s > _PROBE_S:
                 self._probe(start_s)
             if start_s >= deadline_s:
-                return None
+                return None, start_s
             time.sleep(_POLL_S)
 
     def _probe(self, now_s: float) -> None:
@@ -115,67 +152,21 @@ class GenicamCamera:
         if self._config.trigger == "free" and now_s - self._framed_s > _SILENT_S:
             raise CameraError(f"Camera {self.serial} runs free, but sends no whole frame.")
 
-    def _configure(self) -> None:
-        config = self._config
-        self._set_if_present("AcquisitionMode", "Continuous")
-        if config.pixel_format:
-            self._set("pixel_format", config.pixel_format, "PixelFormat")
-        if config.region_px:
-            left, top, width, height = config.region_px
-            # The old offsets could leave no room for the new size.
-            steps = ("OffsetX", 0), ("OffsetY", 0), ("Width", width), ("Height", height)
-            for node, value in (*steps, ("OffsetX", left), ("OffsetY", top)):
-                if value or hasattr(self._nodes, node):
-                    self._set("region_px", value, node)
-        if config.exposure_us:
-            self._set_if_present("ExposureAuto", "Off")
-            self._set("exposure_us", config.exposure_us, "ExposureTime", "ExposureTimeAbs")
-        if config.gain_db is not None:
-            self._set_if_present("GainAuto", "Off")
-            self._set("gain_db", config.gain_db, "Gain", "GainAbs")
-        if config.white_balance:
-            self._set_if_present("BalanceWhiteAuto", "Off")
-            for colour, ratio in zip(("Red", "Green", "Blue"), config.white_balance, strict=True):
-                self._set("white_balance", colour, "BalanceRatioSelector")
-                self._set("white_balance", ratio, "BalanceRatio", "BalanceRatioAbs")
-        self._set_if_present("TriggerSelector", "FrameStart")
-        if config.trigger == "free":
-            self._set_if_present("TriggerMode", "Off")
-            if config.frame_rate:
-                self._set_if_present("AcquisitionFrameRateEnable", True)
-                self._set("frame_rate", config.frame_rate, "AcquisitionFrameRate")
-        else:
-            source = "Software" if config.trigger == "software" else config.trigger_source
-            self._set("trigger", "On", "TriggerMode")
-            self._set("trigger_source", source, "TriggerSource")
 
-    def _set_if_present(self, name: str, value: object) -> None:
-        with contextlib.suppress(CameraError):
-            self._set(name, value, name)
-
-    def _set(self, setting: str, value: Any, *names: str) -> None:
-        """Write the first of these nodes that the camera has, and see that the value took."""
-        whose = f"Camera {self.serial}"
-        node = next((getattr(self._nodes, n) for n in names if hasattr(self._nodes, n)), None)
-        if node is None:
-            raise CameraError(f"{whose} has no {names[0]}. Remove or change its {setting}.")
-        try:
-            if node.value != value:
-                node.value = round(value) if isinstance(node, genapi.IInteger) else value
-        except _ERRORS:
-            raise CameraError(f"{whose} refuses {names[0]} = {value}. {_choices(node)}") from None
-        # A camera rounds a time or a gain to its own steps.
-        near = isinstance(value, float) and abs(node.value - value) <= 0.05 * abs(value) + 0.1
-        if node.value != value and not near:
-            raise CameraError(
-                f"{whose} keeps {names[0]} at {node.value}, not {value}. Change its {setting}."
-            )
+def _create(harvester: Any, info: Any) -> Any:
+    handler = signal.getsignal(signal.SIGINT)
+    try:
+        return harvester.create(info)
+    finally:
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, handler)  # harvesters puts its own in
 
 
 def unpadded(image: Any) -> Array:
     """A buffer's pixels as (rows, columns[, channels]). harvesters leaves the rows' padding in."""
     channels = round(image.num_components_per_pixel)
-    if image.data is None or image.data.size % image.height:
+    samples = 0 if image.data is None else image.data.size
+    if samples % image.height or samples < image.height * image.width * channels:
         raise CameraError(
             f"Frames in {image.data_format} cannot be read. Set another pixel_format."
         )
@@ -188,38 +179,3 @@ class _Counter(Callback):  # type: ignore[misc]
 
     def emit(self, context: object = None) -> None:
         self.count += 1
-
-
-def _choices(node: Any) -> str:
-    if isinstance(node, genapi.IEnumeration):
-        return f"It offers {', '.join(node.symbolics)}."
-    if isinstance(node, genapi.IInteger):
-        return f"It takes {node.min} to {node.max}, in steps of {node.inc}."
-    return f"It takes {node.min:g} to {node.max:g}." if isinstance(node, genapi.IFloat) else ""
-
-
-@contextlib.contextmanager
-def _translated(doing: str) -> Iterator[None]:
-    try:
-        yield
-    except _ERRORS as error:
-        raise CameraError(f"{doing} failed: {str(error).strip().splitlines()[0]}") from error
-
-
-@contextlib.contextmanager
-def _harvester(cti: Path | None) -> Iterator[Any]:
-    """Loaded with `cti`, or else with the producers that their installers have registered."""
-    folders = filter(None, os.environ.get("GENICAM_GENTL64_PATH", "").split(os.pathsep))
-    producers = [cti] if cti else [path for f in folders for path in sorted(Path(f).glob("*.cti"))]
-    if not producers:
-        raise CameraError(
-            "No GenTL producer is installed. Install the maker's, and give its cti file."
-        )
-    with Harvester() as harvester:
-        for producer in producers:
-            try:
-                harvester.add_file(str(producer), check_existence=True, check_validity=True)
-            except OSError:
-                raise InputError(f"{producer} is not a GenTL producer. Check the path.") from None
-        harvester.update()
-        yield harvester

@@ -16,7 +16,7 @@ from station.service.processes import CONTEXT
 from station.vision.measure import Measurer
 
 _FIRST_WORD_S = 180.0  # the first start of all compiles the kernels
-_OPENING_S = 15.0
+_OPENING_S = 30.0  # a webcam's first frame alone may take 10 s
 _SILENCE_S = 1.5
 _RESTART_S = 0.5
 

@@ -127,7 +127,7 @@ class Worker:
             traffic = see_traffic(inspection, frame, optics, self._job.camera.travel)
         self._frames, self._frame_px = self._frames + 1, (frame.width_px, frame.height_px)
         when, views = (capture.exposed_s, capture.delivered_s), (inspection.view,)
-        took_s = time.monotonic() - start_s
+        took_s = time.monotonic() - start_s + capture.unpacking_s
         self._pipe.send(Sighting(self._job.station, *when, views, self._frames, traffic, took_s))
         self._album.add(self._frames, inspection, capture)
         self._lens.observe(inspection, frame)

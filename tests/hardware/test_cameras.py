@@ -1,6 +1,8 @@
 import contextlib
 import json
+import shutil
 import signal
+import subprocess
 import time
 from types import SimpleNamespace
 from unittest import mock
@@ -12,11 +14,12 @@ import pytest
 from station.config.camera import CameraConfig
 from station.hardware.camera import CameraError
 from station.hardware.drivers import open_camera, try_camera
+from station.hardware.pixel_formats import frame_bytes, is_packed
 from station.images.pictures import as_bgr
 from station.sim.fruit import Fruit
 from station.sim.render import expose, render
 from tests.hardware.peers import COLOUR_SERIALS, tlsimu, viky
-from tests.support import SMALL, photo, station
+from tests.support import SMALL, needs, photo, station
 
 
 def simu(**settings):
@@ -74,6 +77,7 @@ def test_the_buffers_own_format_is_trusted_over_the_one_that_was_set():
             r"refuses Width = 99999. It takes \d+ to \d+, in steps",
         ),
         ({"pixel_format": "Purple8"}, "It offers"),
+        ({}, "has no input line for a trigger"),
     ],
 )
 def test_a_setting_that_cannot_be_made_is_named(settings, says):
@@ -87,27 +91,93 @@ def opened():
         yield camera
 
 
-def test_exposure_gain_and_white_balance_are_written_and_read_back(opened):
+def test_a_write_that_the_camera_ignores_is_an_error():
+    viky()
+    from station.hardware.genicam_nodes import Nodes
+
     class Stuck:
         value = property(lambda self: 5000.0, lambda self, value: None)
 
-    names = (
-        "ExposureTime",
-        "Gain",
-        "BalanceRatioSelector",
-        "BalanceRatio",
-        "TriggerMode",
-        "TriggerSource",
-    )
-    opened._nodes = nodes = SimpleNamespace(**{name: SimpleNamespace(value=0.0) for name in names})
-    opened._config = simu(
-        exposure_us=200, gain_db=3, white_balance=(1.5, 1, 2), trigger_source="Line2"
-    )
-    opened._configure()
-    assert [getattr(nodes, name).value for name in names] == [200, 3, "Blue", 2, "On", "Line2"]
-    nodes.ExposureTime = Stuck()
+        def get_access_mode(self):
+            return 4  # read and write
+
     with pytest.raises(CameraError, match="keeps ExposureTime at 5000"):
-        opened._configure()
+        Nodes(SimpleNamespace(ExposureTime=Stuck()), "7").set("exposure_us", 200, "ExposureTime")
+
+
+@pytest.mark.parametrize(
+    ("error", "says"),
+    [
+        (UnicodeDecodeError("utf-8", b"\xb0", 0, 1, "invalid start byte"), "not UTF-8"),
+        (AssertionError(), "failed: AssertionError. Check its cable"),
+    ],
+)
+def test_any_exception_from_a_producer_is_worded_and_leaves_it_usable(error, says):
+    config = simu(trigger="software")
+    failing = mock.patch("harvesters.core.Harvester.create", side_effect=error)
+    with failing, pytest.raises(CameraError, match=f"SN_InterfaceB_1 with TLSimu.cti .*{says}"):
+        open_camera(config)
+    assert try_camera(config).frames == 1
+
+
+def test_the_callers_own_exception_is_not_blamed_on_the_camera(opened):
+    opened.trigger()
+    with pytest.raises(BrokenPipeError), opened.capture(20) as capture:
+        assert capture.unpacking_s > 0
+        raise BrokenPipeError
+
+
+def test_broken_producers_are_named_and_hide_no_camera(tmp_path, monkeypatch):
+    needs(shutil.which("gcc"), "gcc is absent")
+
+    def library(name, source, *options):
+        command = ["gcc", "-shared", "-fPIC", "-o", tmp_path / name, "-xc", "-", *options]
+        subprocess.run(command, input=source, text=True, check=True)
+
+    library("libmaker.so", "int maker(void) { return 0; }")
+    calling = "int maker(void); int GCInitLib(void) { return maker(); }"
+    library("lacks.cti", calling, f"-L{tmp_path}", "-lmaker")
+    library("fails.cti", "int GCInitLib(void) { return -1001; }")
+    library("other.cti", "int other;")
+    (tmp_path / "text.cti").write_text("no library")
+    monkeypatch.setenv("GENICAM_GENTL64_PATH", f"{tmp_path}:{tlsimu().parent}")
+    monkeypatch.setattr("station.hardware.uvc.list_uvc", list)
+
+    ran = station("cameras", "--json", "--serial", COLOUR_SERIALS[0])
+    assert (ran.status, [camera["frames"] for camera in json.loads(ran.out)]) == (1, [1])
+    fails, lacks, other, text = (line for line in ran.err.splitlines() if str(tmp_path) in line)
+    assert "fails.cti does not start" in fails
+    assert "libmaker.so" in lacks and "LD_LIBRARY_PATH" in lacks
+    assert all("is not a GenTL producer" in line for line in (other, text))
+    assert try_camera(simu(cti=None)).frames == 1
+    with pytest.raises(CameraError, match=r"There is no camera SN_9.*lacks\.cti"):
+        open_camera(simu(cti=None, serial="SN_9"))
+
+
+def test_a_frame_that_is_short_of_its_width_is_refused():
+    viky()
+    from station.hardware.genicam import unpadded
+
+    short = {"data": np.zeros(400 * 360), "data_format": "BayerRG10Packed"}
+    with pytest.raises(CameraError, match="Set another pixel_format"):
+        unpadded(SimpleNamespace(width=480, height=360, num_components_per_pixel=1, **short))
+
+
+@pytest.mark.parametrize(
+    ("pixel_format", "bytes_per_px", "packed"),
+    [
+        ("BayerRG8", 1, False),
+        ("BayerRG12", 2, False),
+        ("RGB8Packed", 3, False),
+        ("RGB12Packed", 6, False),
+        ("BayerRG10p", 1.25, True),
+        ("BayerRG10Packed", 1.5, True),
+        ("BayerRG12Packed", 1.5, True),
+    ],
+)
+def test_each_format_has_its_size_on_the_link(pixel_format, bytes_per_px, packed):
+    assert frame_bytes(100, 10, pixel_format) == 1000 * bytes_per_px
+    assert is_packed(pixel_format) == packed
 
 
 def test_incomplete_buffers_are_counted_and_an_unplug_is_a_camera_error(opened):
