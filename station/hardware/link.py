@@ -9,7 +9,9 @@ from station.line.clocks import WRAP
 from station.line.messages import Event
 
 HELLO_S = 0.1
-BOOT_S = 3.0  # opening the port resets an Arduino, and its bootloader then waits up to 2 s
+BOOTLOADER_S = 2.0  # opening the port resets an Arduino, and its bootloader then waits up to this
+BOOT_S = BOOTLOADER_S + 1.0
+_HELLOS_IN_A_ROW = 10
 _WINDOW = 6  # packets, which fit the board's receive buffer
 
 
@@ -20,13 +22,20 @@ class Link:
         self._session = session
         self._decoder = Decoder()
         self._channel: Channel | None = None
-        self._hello_s = -math.inf
+        self._next_hello_s, self._hellos, self._bootloader_s = -math.inf, 0, 0.0
         self._give_up_s: float | None = None
         self.welcome: Welcome | None = None
 
     @property
     def damaged_packets(self) -> int:
         return self._decoder.damaged
+
+    def opened(self, now_s: float, bootloader_s: float) -> None:
+        """Say nothing until the board announces itself, or its bootloader must have ended.
+
+        A bootloader takes any byte for the start of an upload, and may then wait for the rest.
+        """
+        self._next_hello_s, self._hellos, self._bootloader_s = now_s + bootloader_s, 0, bootloader_s
 
     def receive(self, data: bytes, now_s: float) -> None:
         for packet in self._decoder.feed(data):
@@ -53,9 +62,11 @@ class Link:
         commands.clear()
         if self._channel:
             return self._channel.transmit(now_s)
-        if now_s - self._hello_s < HELLO_S:
+        if now_s < self._next_hello_s:
             return b""
-        self._hello_s = now_s
+        # A board that does not answer may have been reset, and be held by these very bytes.
+        self._hellos = (self._hellos + 1) % _HELLOS_IN_A_ROW
+        self._next_hello_s = now_s + HELLO_S + (0 if self._hellos else self._bootloader_s)
         return encode(Packet(Hello(VERSION, self._session)))
 
     def drop(self, detail: str) -> None:
@@ -66,6 +77,9 @@ class Link:
         self._host.disconnected(detail)
 
     def _on_welcome(self, welcome: Welcome, now_s: float) -> None:
+        if not self._hellos:  # its firmware runs, so the silence can end
+            self._next_hello_s = min(self._next_hello_s, now_s)
+        self._hellos = 1
         if welcome.version != VERSION:
             self.drop(f"it speaks protocol {welcome.version}, not {VERSION}: flash the firmware")
         elif welcome.outputs < self._outputs_needed:

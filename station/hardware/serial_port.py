@@ -10,7 +10,7 @@ import serial
 
 from station.config.line import LineConfig
 from station.hardware.board import Host
-from station.hardware.link import Link
+from station.hardware.link import BOOTLOADER_S, Link
 from station.line.messages import SetOutput
 from station.line.setup import board_setup
 
@@ -23,6 +23,7 @@ class SerialBoard:
     def __init__(self, config: LineConfig, host: Host, device: str | None = None) -> None:
         """`device` replaces the config's port, as the simulated board's pty does."""
         self._device, self._baud = device or config.board.port, config.board.baud
+        self._bootloader_s = 0.0 if device else BOOTLOADER_S
         outputs = 1 + max(c.output for c in board_setup(config) if isinstance(c, SetOutput))
         session = 1 + secrets.randbelow(2**32 - 1)
         self._link = Link(host, config.board.heartbeat_timeout_ms / 1000, outputs, session)
@@ -58,6 +59,7 @@ class SerialBoard:
             if not self._port and now_s - self._tried_s >= _REOPEN_S:
                 self._tried_s = now_s
                 self._open()
+                self._link.opened(time.monotonic(), self._bootloader_s)
             data = self._link.transmit(now_s)
             if self._port and data:
                 # Part of a packet may go out. The board drops it, and the link sends it again.

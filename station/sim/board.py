@@ -14,6 +14,7 @@ from station.line.messages import TAGS, Flags, Result, Role, Wiring
 
 _WINDOW = 32
 _MAX_PULSE_100US = 20_000
+_STOP_DEBOUNCE_S = 0.001
 
 
 @dataclass(slots=True, eq=False)
@@ -24,6 +25,19 @@ class _Entry:
     push_at_s: float = math.inf
     """For a transfer push that has reached its position: when it stops waiting."""
     released: bool = False
+
+
+@dataclass(slots=True)
+class _Stop:
+    """An input that counts only once it has held, so that a spike of noise stops nothing."""
+
+    held: bool = False
+    counts_at_s: float = math.inf
+
+    def sample(self, raised: bool, now_s: float) -> None:
+        counts_at_s = min(self.counts_at_s, now_s + _STOP_DEBOUNCE_S)
+        self.held = raised and (self.held or now_s >= counts_at_s)
+        self.counts_at_s = counts_at_s if raised and not self.held else math.inf
 
 
 class SimulatedBoard:
@@ -54,6 +68,7 @@ class SimulatedBoard:
         self._queue: list[_Entry] = []
         """In the order in which they fall due."""
         self._armed = self._stop_latched = self._feed = self._eye = False
+        self._stop, self._belt_stop = _Stop(), _Stop()
         self._tag = 0
         self._front: int | None = None
         self._edge: tuple[float, int] | None = None
@@ -69,7 +84,7 @@ class SimulatedBoard:
 
     def due(self) -> tuple[float, float]:
         """When it next has something to do: a time, and encoder counts from now."""
-        times = [math.inf, *self._off_at_s.values()]
+        times = [self._stop.counts_at_s, self._belt_stop.counts_at_s, *self._off_at_s.values()]
         counts = math.inf
         for entry in self._queue:
             if entry.push_at_s == math.inf:
@@ -113,12 +128,14 @@ class SimulatedBoard:
         self._position = (self._first_count + counts) % WRAP
 
     def _may_arm(self) -> bool:
-        blind = self._no_encoder and not self.belt_running
+        blind = self._no_encoder and self._belt_stop.held
         return not (self._stop_latched or blind)
 
     def _read_safety_inputs(self) -> None:
-        newly_stopped = self.emergency_stop and not self._stop_latched
-        self._stop_latched |= self.emergency_stop
+        self._stop.sample(self.emergency_stop, self._now_s)
+        self._belt_stop.sample(not self.belt_running, self._now_s)
+        newly_stopped = self._stop.held and not self._stop_latched
+        self._stop_latched |= newly_stopped
         if newly_stopped or (self._armed and not self._may_arm()):
             self._disarm()
             self._report_status(0)
@@ -175,7 +192,7 @@ class SimulatedBoard:
             case messages.Disarm():
                 self._disarm()
             case messages.Reset():
-                self._stop_latched = self.emergency_stop
+                self._stop_latched &= self.emergency_stop
             case messages.Fire(output, tag, position):
                 self._enqueue(output, tag, position)
             case messages.Cancel(output, tag):
@@ -245,7 +262,8 @@ class SimulatedBoard:
         return (self._first_us + round(time_s * 1e6)) % WRAP
 
     def _report_status(self, token: int) -> None:
-        levels = self._armed, self._stop_latched, self.belt_running, self._eye, self.feeding
+        running = not self._belt_stop.held
+        levels = self._armed, self._stop_latched, running, self._eye, self.feeding
         flags = sum(flag.value for flag, level in zip(Flags, levels, strict=True) if level)
         self._report(messages.Status(self._position, self._time_us(self._now_s), token, flags))
 

@@ -1,9 +1,12 @@
 """Stand-ins for devices: GenTL producers, and a board on a pty."""
 
 import contextlib
+import fcntl
 import importlib.util
 import os
 import select
+import struct
+import termios
 import threading
 import time
 import tty
@@ -28,24 +31,44 @@ def tlsimu():
 
 
 class Plugged:
-    """The simulated board behind a pty, which `link` names as udev would."""
+    """The simulated board behind a pty, which `link` names as udev would.
 
-    def __init__(self, link, boot_id=1):
-        self.pulses = []
-        self.board = SimulatedBoard(lambda output, on: on and self.pulses.append(output), boot_id)
+    Opening the port sends it through a bootloader, which any byte holds for that long again.
+    """
+
+    def __init__(self, link, boot_id=1, bootloader_s=0.05):
+        self.pulses, self.to_bootloader, self.on_pulse = [], b"", lambda output: None
+        self.board = SimulatedBoard(self._switched, boot_id)
         self._cable, self._port = os.openpty()
         tty.setraw(self._port)
-        self._link, self._plugged = link, True
+        fcntl.ioctl(self._cable, termios.TIOCPKT, struct.pack("i", 1))  # to hear of each opening
+        self._link, self._plugged, self._bootloader_s = link, True, bootloader_s
         link.symlink_to(os.ttyname(self._port))
         self._thread = threading.Thread(target=self._serve)
         self._thread.start()
 
+    def _switched(self, output, on):
+        if on:
+            self.pulses.append(output)
+            self.on_pulse(output)
+
     def _serve(self):
-        start_s = time.monotonic()
+        start_s, boots_at_s = time.monotonic(), None
         while self._plugged:
             ready = select.select([self._cable], [], [], 0.001)[0]
-            received = os.read(self._cable, 4096) if ready else b""
-            os.write(self._cable, self.board.run(time.monotonic() - start_s, received))
+            packet = os.read(self._cable, 4096) if ready else b"\0"
+            received, now_s = packet[1:], time.monotonic()
+            # A pty has no DTR, but pyserial empties its input as it opens it.
+            if packet[0] & termios.TIOCPKT_FLUSHREAD or (boots_at_s and received):
+                self.to_bootloader += received
+                boots_at_s = now_s + self._bootloader_s
+                self.board.power_off()
+                self.board._end_session()
+            elif boots_at_s and now_s >= boots_at_s:
+                boots_at_s = None
+                os.write(self._cable, self.board._welcome())
+            elif not boots_at_s:
+                os.write(self._cable, self.board.run(now_s - start_s, received))
 
     def close(self):
         self._plugged = False
@@ -55,5 +78,5 @@ class Plugged:
         os.close(self._port)
 
 
-def plugged(link, boot_id=1):
-    return contextlib.closing(Plugged(link, boot_id))
+def plugged(link, boot_id=1, **settings):
+    return contextlib.closing(Plugged(link, boot_id, **settings))

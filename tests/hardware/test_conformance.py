@@ -257,6 +257,23 @@ def test_an_emergency_stop_cuts_every_output_and_latches(host):
     assert len(host.wait(0.1).pulses) == 1
 
 
+@pytest.mark.parametrize(("name", "stopped"), [("emergency_stop", True), ("belt_running", False)])
+def test_spikes_on_a_stop_input_stop_nothing_and_a_millisecond_does(kind, name, stopped):
+    host = Session(kind).begin(wiring=Wiring.EYE_ACTIVE_LOW | Wiring.NO_ENCODER)
+
+    def stop_for(seconds):
+        setattr(host.board, name, stopped)
+        host.wait(seconds)
+        setattr(host.board, name, not stopped)
+        return host.wait(0.001)
+
+    for _ in range(20):
+        host.channel.send(Reset())  # which reads the input too
+        stop_for(0.0005)
+    assert host.status().flags & (Flags.EMERGENCY_STOP | Flags.ARMED) == Flags.ARMED
+    assert not stop_for(0.002).status().flags & Flags.ARMED
+
+
 def test_without_an_encoder_it_counts_time_and_a_belt_stop_disarms_it(kind):
     host = Session(kind).begin(wiring=Wiring.EYE_ACTIVE_LOW | Wiring.NO_ENCODER)
     start = host.status()

@@ -1,14 +1,16 @@
 # make              builds build/station.hex
-# make flash PORT=/dev/ttyACM0      (add BOOT_BAUD=57600 for a Nano with the old bootloader)
+# make flash PORT=/dev/ttyACM0
+# make bootloader   burns Optiboot through an ISP programmer, which is ISP=usbasp by default
 # make runner       builds the library with which the tests run the firmware under simavr
 
 BUILD ?= build
 PORT ?= /dev/ttyACM0
-BOOT_BAUD ?= 115200
+ISP ?= usbasp
+OPTIBOOT ?= /usr/share/arduino/hardware/arduino/avr/bootloaders/optiboot/optiboot_atmega328.hex
 SOURCES := main.c link.c pins.c
 WARNINGS := -Wall -Wextra -Werror
 
-.PHONY: all flash runner
+.PHONY: all flash bootloader runner
 
 all: $(BUILD)/station.hex
 
@@ -20,8 +22,16 @@ $(BUILD)/station.elf: $(SOURCES) link.h pins.h
 $(BUILD)/station.hex: $(BUILD)/station.elf
 	avr-objcopy -O ihex -R .eeprom $< $@
 
+# Only Optiboot answers at 115200 baud. The old bootloader never gets over a watchdog reset.
 flash: $(BUILD)/station.hex
-	avrdude -p atmega328p -c arduino -P $(PORT) -b $(BOOT_BAUD) -U flash:w:$<:i
+	avrdude -p atmega328p -c arduino -P $(PORT) -b 115200 -U flash:w:$<:i || { \
+	    echo "Flashing failed. Check PORT, and stop the service. A Nano with the old bootloader" \
+	        "needs Optiboot first: make bootloader. See docs/wiring.md." >&2; exit 1; }
+
+# The fuses and lock bits are an Uno's, from the Arduino core's boards.txt.
+bootloader: $(OPTIBOOT)
+	avrdude -p atmega328p -c $(ISP) -e -U lfuse:w:0xFF:m -U hfuse:w:0xDE:m -U efuse:w:0xFD:m \
+	    -U flash:w:$<:i -U lock:w:0xCF:m
 
 runner: $(BUILD)/runner.so
 

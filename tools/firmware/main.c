@@ -9,6 +9,7 @@
 #define QUEUE_DEPTH 32
 #define MAX_PULSE_100US 20000
 #define CLOCK_COUNT_US 64
+#define STOP_DEBOUNCE_US 1000
 
 enum { UNUSED, MOTOR, TRIGGER, TRANSFER };
 enum { NO_ENCODER = 1, EYE_ACTIVE_LOW = 2, FEEDER_ACTIVE_LOW = 4, NO_EYE = 8 };
@@ -26,6 +27,13 @@ struct entry {
     uint32_t waiting_since;
 };
 
+/* An input that counts only once it has held, so that a spike of noise stops nothing. */
+struct stop {
+    bool raised, held;
+    uint32_t raised_at;
+};
+
+static struct stop emergency_stop, belt_stop;
 static struct configure settings = {NO_EYE, 0, 1000};
 static struct output outputs[OUTPUTS];
 static struct entry queue[QUEUE_DEPTH];
@@ -62,7 +70,7 @@ static void run_feeder(void) {
 
 static void report_status(uint16_t token) {
     run_feeder();
-    uint8_t flags = armed | stop_latched << 1 | belt_is_running() << 2 | eye.blocked << 3 | feeding << 4;
+    uint8_t flags = armed | stop_latched << 1 | !belt_stop.held << 2 | eye.blocked << 3 | feeding << 4;
     link_report(&(struct event){STATUS, position, now, token, flags, 0});
 }
 
@@ -80,7 +88,7 @@ static void disarm(void) {
 }
 
 static bool may_arm(void) {
-    return !stop_latched && (!(settings.wiring & NO_ENCODER) || belt_is_running());
+    return !stop_latched && (!(settings.wiring & NO_ENCODER) || !belt_stop.held);
 }
 
 static void enqueue(const struct fire *fire) {
@@ -106,8 +114,16 @@ static void read_position(void) {
     position = settings.wiring & NO_ENCODER ? clock_counts : encoder_counts();
 }
 
+static void sample(struct stop *stop, bool raised) {
+    if (raised && !stop->raised) stop->raised_at = now;
+    stop->raised = raised;
+    stop->held = raised && (stop->held || now - stop->raised_at >= STOP_DEBOUNCE_US);
+}
+
 static void read_safety_inputs(void) {
-    bool newly_stopped = emergency_stop_is_open() && !stop_latched;
+    sample(&emergency_stop, emergency_stop_is_open());
+    sample(&belt_stop, !belt_is_running());
+    bool newly_stopped = emergency_stop.held && !stop_latched;
     stop_latched |= newly_stopped;
     servos_enable(!stop_latched);
     if (newly_stopped || (armed && !may_arm())) {
@@ -171,7 +187,7 @@ static void obey(const struct command *command) {
         break;
     case ARM: armed = may_arm(); break;
     case DISARM: disarm(); break;
-    case RESET: stop_latched = emergency_stop_is_open(); break;
+    case RESET: stop_latched &= emergency_stop.raised; break;
     case FIRE: enqueue(&command->fire); break;
     case CANCEL:
         for (uint8_t i = queued; i--;)
