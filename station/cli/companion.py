@@ -6,6 +6,7 @@ import signal
 import sqlite3
 import sys
 import threading
+from functools import partial
 
 from station.config.line import LineConfig
 from station.errors import StationError
@@ -19,7 +20,7 @@ def main(name: str) -> None:
     if name == "mqtt" and config.mqtt:
         from station.records.mqtt import publish_for_ever
 
-        publish_for_ever(config, config.mqtt)
+        publish_for_ever(config, config.mqtt, partial(print, flush=True))
     elif config.console:
         from station.console.app import serve
 

@@ -103,6 +103,11 @@ class Kind(Enum):
         "A helper process has stopped",
         "See the log. Two lanes on one computer need different console ports.",
     )
+    BROKER_LOST = (
+        Effect.WARNS,
+        "Records are not being published",
+        "Check the broker, and `mqtt` in the config. They are sent once it takes them.",
+    )
     OVERLOAD = (
         Effect.WARNS,
         "Fruit arrive faster than they can be measured, and the excess goes to recheck",

@@ -2,13 +2,18 @@
 
 import contextlib
 import json
+import queue
 import sqlite3
+import sys
 import time
+from collections.abc import Callable
 
 from paho.mqtt.client import Client, MQTTMessageInfo
 from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.reasoncodes import ReasonCode
 
 from station.config.line import LineConfig, Mqtt
+from station.errors import StationError
 from station.records.database import SET_NOTE, connect, note
 
 _BATCH = 200
@@ -19,22 +24,73 @@ _STREAMS = {
 }
 
 
-def publish_for_ever(config: LineConfig, mqtt: Mqtt) -> None:
-    """At least once, and in order. `seq` tells a repeat."""
-    client = Client(CallbackAPIVersion.VERSION2)
-    if mqtt.username:
-        password = mqtt.password_file.read_text("utf-8-sig").strip() if mqtt.password_file else None
-        client.username_pw_set(mqtt.username, password)
-    if mqtt.tls:
-        client.tls_set()
-    client.reconnect_delay_set(1, 5)
-    client.connect_async(mqtt.host, mqtt.port)
-    client.loop_start()
+def try_broker(mqtt: Mqtt) -> str:
+    """Log in once, and publish nothing."""
+    answers = queue.SimpleQueue[str]()
+    client = _connecting(mqtt, answers.put)
+    try:
+        trouble = answers.get(timeout=2 * client.connect_timeout)
+    except queue.Empty:
+        trouble = f"{mqtt.host}:{mqtt.port} does not answer as a broker. Check mqtt.port."
+    finally:
+        client.disconnect()
+        client.loop_stop()
+    if trouble:
+        raise StationError(trouble)
+    return f"{mqtt.host}:{mqtt.port} takes the login"
+
+
+def publish_for_ever(config: LineConfig, mqtt: Mqtt, report: Callable[[str], None]) -> None:
+    """At least once, and in order. `seq` tells a repeat.
+
+    `report` is told what stands in the way at each try, and "" once nothing does.
+    """
+    client = _connecting(mqtt, report)
     with contextlib.closing(connect(config.state_dir)) as db:
         while True:
             streams = _STREAMS if client.is_connected() else ()
             if not sum([_send(client, db, stream, config.name, mqtt) for stream in streams]):
                 time.sleep(_IDLE_S)
+
+
+def _connecting(mqtt: Mqtt, report: Callable[[str], None]) -> Client:
+    """A client that keeps trying, on a thread of its own."""
+    client, broker, refused = Client(CallbackAPIVersion.VERSION2), f"{mqtt.host}:{mqtt.port}", False
+
+    def on_connect(_: Client, __: object, ___: object, reason: ReasonCode, *____: object) -> None:
+        nonlocal refused
+        refused = reason.is_failure
+        remedy = "Check mqtt.username and mqtt.password_file."
+        report(f"{broker} refuses the login: {reason}. {remedy}" if refused else "")
+
+    def on_connect_fail(*_: object) -> None:
+        error = sys.exception()  # paho calls this while it handles that
+        report(f"{broker} cannot be reached: {error}. Check mqtt.host, mqtt.port and mqtt.tls.")
+
+    def on_disconnect(*_: object) -> None:
+        if not refused:
+            report(f"{broker} has hung up. If it goes on doing so, check mqtt.port and mqtt.tls.")
+
+    client.on_connect, client.on_connect_fail = on_connect, on_connect_fail
+    client.on_disconnect = on_disconnect
+    if mqtt.username:
+        client.username_pw_set(mqtt.username, _password(mqtt))
+    if mqtt.tls:
+        client.tls_set()
+    client.reconnect_delay_set(1, 5)
+    client.connect_async(mqtt.host, mqtt.port)
+    client.loop_start()
+    return client
+
+
+def _password(mqtt: Mqtt) -> str | None:
+    try:
+        return mqtt.password_file.read_text("utf-8-sig").strip() if mqtt.password_file else None
+    except (OSError, UnicodeError) as error:
+        raise StationError(
+            f"mqtt.password_file cannot be read: {error}. Make it a line of UTF-8 text that the "
+            "service's user may read."
+        ) from None
 
 
 def _send(client: Client, db: sqlite3.Connection, stream: str, lane: str, mqtt: Mqtt) -> int:

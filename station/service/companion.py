@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import threading
 from station.config.line import LineConfig
 
 _RESTART_S = 3.0
+_PIPE_BYTES = 65_536
 
 
 class Companion:
@@ -18,6 +20,8 @@ class Companion:
 
     def __init__(self, name: str, config: LineConfig, login_token: str | None = None) -> None:
         self.name, self._config = name, config
+        self.trouble = ""
+        """What keeps the publisher from its broker: the last line that it has printed."""
         self._down, self._closing = threading.Event(), threading.Event()
         self._thread = threading.Thread(
             target=self._keep_running, args=(login_token,), name=name, daemon=True
@@ -41,7 +45,7 @@ class Companion:
                 subprocess.Popen(
                     command,
                     stdin=subprocess.PIPE,
-                    stdout=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE if self.name == "mqtt" else subprocess.DEVNULL,
                     start_new_session=True,
                 ) as process,
             ):
@@ -49,6 +53,7 @@ class Companion:
                 login_token = None  # or a restart would make a used link good again
                 self._watch(process)
             self._down.set()
+            self.trouble = ""
             self._closing.wait(_RESTART_S)
 
     def _brief(self, process: subprocess.Popen[bytes], login_token: str | None) -> None:
@@ -61,4 +66,7 @@ class Companion:
     def _watch(self, process: subprocess.Popen[bytes]) -> None:
         while not self._closing.wait(_RESTART_S) and process.poll() is None:
             self._down.clear()
+            if process.stdout and select.select([process.stdout], [], [], 0)[0]:
+                printed = os.read(process.stdout.fileno(), _PIPE_BYTES).decode(errors="replace")
+                self.trouble = (printed.splitlines() or [""])[-1]
         os.killpg(process.pid, signal.SIGKILL)  # with any retraining that it began

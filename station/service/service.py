@@ -178,6 +178,8 @@ class Service:
             alarms.show(kind, bool(detail), detail=detail or "")
         for companion in self._companions:
             alarms.show(Kind.HELPER_DOWN, companion.down, companion.name)
+            trouble = companion.trouble
+            alarms.show(Kind.BROKER_LOST, bool(trouble), companion.name, trouble)
         cameras = enumerate(self._loop.cameras)
         levels = {station_name(i): c.belt_level for i, c in cameras if c.belt_level}
         if levels != self._belt_levels:

@@ -7,10 +7,14 @@ import shutil
 import subprocess
 import time
 
+import pytest
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
+from station.config.line import Mqtt
+from station.errors import StationError
 from station.records.database import connect
+from station.records.mqtt import try_broker
 from tests.service.lane import example, free_port, lane
 from tests.support import eventually, needs, replayed, station
 
@@ -59,10 +63,10 @@ def test_replaying_a_recording_gives_the_live_verdicts(tmp_path):
 
 
 @contextlib.contextmanager
-def broker(folder, port):
+def broker(folder, port, access="allow_anonymous true"):
     mosquitto = shutil.which("mosquitto") or shutil.which("/usr/sbin/mosquitto")
     needs(mosquitto, "mosquitto is absent")
-    settings = f"listener {port} 127.0.0.1", "allow_anonymous true", "user root"
+    settings = f"listener {port} 127.0.0.1", access, "user root"
     (folder / "mosquitto.conf").write_text(
         "\n".join([*settings, "persistence true", f"persistence_location {folder}/", ""])
     )
@@ -102,3 +106,23 @@ def test_mqtt_resumes_from_the_database_after_an_outage(line, tmp_path):
         eventually(lambda: "camera_lost" in {alarm["code"] for alarm in heard["lane1/alarms"]})
         client.disconnect()
         client.loop_stop()
+
+
+def test_a_refused_login_is_an_alarm_until_the_broker_takes_it(line, tmp_path):
+    port = free_port()
+    line.content["mqtt"] = {"host": "127.0.0.1", "port": port, "username": "lane1"}
+    line.save()
+    mqtt = Mqtt(**line.content["mqtt"])
+    with pytest.raises(StationError, match=r"cannot be reached: .*refused"):
+        try_broker(mqtt)
+    with pytest.raises(StationError, match="password_file cannot be read"):
+        try_broker(mqtt.model_copy(update={"password_file": tmp_path / "absent"}))
+    with broker(tmp_path, port, "allow_anonymous false"):
+        line.launch()
+        eventually(lambda: "refuses the login: Not authorized" in str(line.status()["alarms"]))
+        assert line.alarms() == {"broker_lost"}
+        with pytest.raises(StationError, match="refuses the login"):
+            try_broker(mqtt)
+    with broker(tmp_path, port):
+        eventually(lambda: not line.alarms())
+        assert "takes the login" in try_broker(mqtt)
