@@ -11,7 +11,9 @@ _MARKS = {True: "ok", False: "FAIL", None: "--"}
 
 def check(
     config: shared.Config,
-    devices: Annotated[bool, typer.Option(help="Try the cameras and the board too.")] = True,
+    devices: Annotated[
+        bool, typer.Option(help="Try the cameras, their triggers, the board and the broker too.")
+    ] = True,
     as_json: shared.AsJson = False,
 ) -> None:
     """Check that a line is ready to sort, and say what to do about whatever is not."""

@@ -1,6 +1,7 @@
 """The motor board on its own, with no sorting: for `jog` and `check`."""
 
 import contextlib
+import math
 import select
 import time
 from collections.abc import Callable, Iterator
@@ -11,9 +12,9 @@ from station.errors import InputError, StationError
 from station.hardware.drivers import open_board
 from station.hardware.link import BOOT_S
 from station.line import messages
-from station.line.clocks import Odometer
+from station.line.clocks import BoardClock, Odometer, Window
 from station.line.controller import PING_S, station_name
-from station.line.messages import Command, Event, Flags, Result, Role, Wiring
+from station.line.messages import TAGS, Command, Event, Flags, Result, Role, Wiring
 from station.line.setup import board_setup
 
 _ANSWER_S = 1.0
@@ -29,9 +30,11 @@ class Bench:
         self.flags: Flags | None = None
         self.edges: list[tuple[float, bool]] = []
         self._config = config
-        self._outcomes: list[messages.Outcome] = []
+        self._outcomes: list[tuple[int, Window]] = []
+        self._clock = BoardClock()
+        self._pings: dict[int, float] = {}
         self._problem: str | None = None
-        self._pinged_s = 0.0
+        self._token, self._pinged_s = 0, 0.0
 
     def connected(self, boot_id: int) -> None:
         self.commands[:] = map(_by_hand, board_setup(self._config))
@@ -41,19 +44,28 @@ class Bench:
 
     def handle(self, event: Event, now_s: float) -> None:
         counts = self.odometer.update(event.position, event.time_us)
+        token = event.token if isinstance(event, messages.Status) else 0
+        self._clock.observe(self.odometer.time_s, now_s, self._pings.pop(token, -math.inf))
         if isinstance(event, messages.Status):
             self.flags = Flags(event.flags)
         elif isinstance(event, messages.Eye):
             self.edges.append((counts, event.blocked))
         else:
-            self._outcomes.append(event)
+            self._outcomes.append((event.result, self._clock.to_host(self.odometer.time_s)))
 
     def tick(self, now_s: float) -> None:
         if now_s - self._pinged_s >= PING_S:
-            self._pinged_s = now_s
-            self.commands.append(messages.Ping(1, feed=False))
+            self._token = self._token % (TAGS - 1) + 1
+            self._pinged_s = self._pings[self._token] = now_s
+            self.commands.append(messages.Ping(self._token, feed=False))
 
-    def run_until(self, done: Callable[[], object], seconds: float = float("inf")) -> bool:
+    def run_until(
+        self,
+        done: Callable[[], object],
+        seconds: float = math.inf,
+        meanwhile: Callable[[], None] | None = None,
+    ) -> bool:
+        """`meanwhile` is called in place of waiting, and must return within a few milliseconds."""
         deadline_s = time.monotonic() + seconds
         while not done():
             if time.monotonic() > deadline_s:
@@ -63,9 +75,11 @@ class Bench:
                 raise StationError(
                     f"The board at {self._config.board.port} does not answer: {self._problem}."
                 )
-            port = self.board.fileno()
-            if port is not None and select.select([port], [], [], PING_S / 2)[0]:
+            port, wait_s = self.board.fileno(), 0 if meanwhile else PING_S / 2
+            if port is not None and select.select([port], [], [], wait_s)[0]:
                 self.board.read()
+            if meanwhile:
+                meanwhile()
         return True
 
     def fire(self, name: str) -> None:
@@ -73,24 +87,34 @@ class Bench:
         outputs = named_outputs(self._config)
         if name not in outputs:
             raise InputError(f"There is no output {name!r}. Use one of: {', '.join(outputs)}.")
-        self.commands += [messages.Reset(), messages.Arm()]
-        if not self.run_until(lambda: self.flags and self.flags & Flags.ARMED, _ANSWER_S):
-            raise StationError("The emergency stop is open. Release it, or check its wiring.")
-        self.run_until(lambda: False, 4 * PING_S)
-        # On a moving belt, a position that the board has only just reported is already past.
-        ahead = self.odometer.position_mm + max(self.odometer.speed_mm_s, 0) * 0.2
-        self.commands.append(messages.Fire(outputs[name], 1, self.odometer.to_counts(ahead)))
-        if (
-            not self.run_until(lambda: self._outcomes, _ANSWER_S)
-            or self._outcomes[0].result != Result.FIRED
-        ):
-            raise StationError(
-                f"The board did not fire {name}. Hold the belt's speed steady, or stop it."
-            )
+        self.arm()
+        self.pulse(name)
         setup = {
             c.output: c for c in board_setup(self._config) if isinstance(c, messages.SetOutput)
         }
         self.run_until(lambda: False, setup[outputs[name]].pulse_100us / 1e4 + 0.05)
+
+    def arm(self) -> None:
+        self.commands += [messages.Reset(), messages.Arm()]
+        if not self.run_until(lambda: self.flags and self.flags & Flags.ARMED, _ANSWER_S):
+            raise StationError("The emergency stop is open. Release it, or check its wiring.")
+        self.run_until(lambda: False, 4 * PING_S)
+
+    def pulse(self, name: str, meanwhile: Callable[[], None] | None = None) -> Window:
+        """Start a pulse from the armed board, and return when it began, on the host's clock."""
+        # On a moving belt, a position that the board has only just reported is already past.
+        ahead = self.odometer.position_mm + max(self.odometer.speed_mm_s, 0) * 0.2
+        output = named_outputs(self._config)[name]
+        self._outcomes.clear()
+        self.commands.append(messages.Fire(output, 1, self.odometer.to_counts(ahead)))
+        if (
+            not self.run_until(lambda: self._outcomes, _ANSWER_S, meanwhile)
+            or self._outcomes[0][0] != Result.FIRED
+        ):
+            raise StationError(
+                f"The board did not fire {name}. Hold the belt's speed steady, or stop it."
+            )
+        return self._outcomes[0][1]
 
 
 @contextlib.contextmanager

@@ -7,8 +7,10 @@ from unittest import mock
 import cv2
 import pytest
 
-from station.config import document
+from station.commissioning.checks import REFERENCE_OUTPUTS
+from station.config import document, shipped
 from station.config.calibration import Calibration
+from station.hardware.pixel_formats import unpacking_s
 from station.service.state import holding_devices
 from tests.commissioning import optics
 from tests.hardware.peers import COLOUR_SERIALS, plugged, tlsimu
@@ -42,16 +44,28 @@ def technician(*actions):
 def test_a_sound_line_passes_with_its_cameras_and_board(line):
     for entry, serial in zip(line.content["stations"], COLOUR_SERIALS, strict=True):
         entry["camera"] = {"driver": "genicam", "cti": str(tlsimu()), "serial": serial}
+        entry["camera"] |= {"trigger": "software", "delay_ms": [0, 150]}
     found = findings(line)
-    assert all(
-        found[name]["passed"] for name in ("outlets", "station1 camera", "station2 link", "board")
-    )
+    names = "outlets", "station1 camera", "station2 link", "station2 trigger", "board"
+    assert all(found[name]["passed"] for name in names), found
+    assert line.peer.pulses == [0] * 5 + [1] * 5
 
 
 @pytest.mark.parametrize(
     ("change", "name", "says"),
     [
         (lambda c: c.update(recipe="lemon"), "outlets", "No outlet takes the grade good"),
+        (lambda c: c["outlets"]["first"].update(output=8), "board outputs", "first is on output 8"),
+        (
+            lambda c: c["stations"][1]["camera"].update(serial="00000001"),
+            "serials",
+            "station1 and station2 both have the serial 00000001",
+        ),
+        (
+            lambda c: c["stations"][1]["camera"].update(pixel_format="BayerRG10Packed"),
+            "time to grade",
+            "Set an 8-bit pixel_format",
+        ),
         (lambda c: c["belt"].update(counts_per_mm=50), "encoder", "coarser encoder"),
         (
             lambda c: c["stations"][0]["camera"].update(exposure_us=2000),
@@ -92,6 +106,28 @@ def test_a_calibration_passes_only_if_it_knows_where_its_square_lay(line, text, 
     line.content["stations"][0]["calibration"] = "cal.yaml"
     finding = findings(line, "--no-devices")["station1 calibration"]
     assert (finding["passed"], says in finding["text"]) == (passed, True)
+
+
+def test_the_time_to_unpack_counts_against_the_time_to_grade(line, monkeypatch):
+    assert unpacking_s(2592, 1944, "BayerRG12p") > unpacking_s(2592, 1944, "BayerRG12") == 0
+    monkeypatch.setattr("station.commissioning.cameras.unpacking_s", lambda *_: 0.015)
+    line.content["stations"][0]["camera"]["pixel_format"] = "BayerRG12p"
+    finding = findings(line, "--no-devices")["time to grade"]
+    assert (finding["passed"], "takes 15.0 ms to unpack" in finding["text"]) == (False, True)
+
+
+def test_a_board_that_answers_is_held_to_its_own_outputs(line, monkeypatch):
+    line.content["outlets"]["first"]["output"] = 8
+    assert findings(line)["board outputs"]["passed"]
+    monkeypatch.setattr("station.sim.board.MAX_OUTPUTS", 8)
+    found = findings(line)
+    assert "it has outputs 0 to 7" in found["board"]["text"]
+    assert found["board outputs"]["passed"] is False
+
+
+def test_the_reference_boards_outputs_are_the_firmwares():
+    pins = (shipped.ROOT / "tools" / "firmware" / "pins.h").read_text()
+    assert f"#define OUTPUTS {REFERENCE_OUTPUTS}\n" in pins
 
 
 def test_an_open_emergency_stop_fails_the_check_and_stops_a_jog(line):
