@@ -80,6 +80,8 @@ ln -sf /opt/station/bin/station "$root/usr/local/bin/station"
 install -D -m 644 "$source/systemd/station.sysusers" "$root/etc/sysusers.d/station.conf"
 install -D -m 644 "$source/systemd/station.tmpfiles" "$root/etc/tmpfiles.d/station.conf"
 install -D -m 644 "$source/systemd/70-station.rules" "$root/etc/udev/rules.d/70-station.rules"
+install -D -m 644 "$source/systemd/station.modprobe" "$root/etc/modprobe.d/station.conf"
+install -D -m 644 "$source/systemd/station.sysctl" "$root/etc/sysctl.d/60-station.conf"
 systemd-sysusers ${root:+--root="$root"} "$root/etc/sysusers.d/station.conf"
 systemd-tmpfiles ${root:+--root="$root"} --create "$root/etc/tmpfiles.d/station.conf"
 
@@ -87,14 +89,29 @@ config=$root/etc/station/$lane.yaml
 if [ ! -e "$config" ]; then
     sed "s/lane \{0,1\}1/$lane/" "$source/config/line.yaml" >"$config"
 fi
-# A service does not read the profile in which a camera maker's installer names its producer.
-if [ -n "${GENICAM_GENTL64_PATH:-}" ] && [ ! -e "$root/etc/station/environment" ]; then
-    echo "GENICAM_GENTL64_PATH=$GENICAM_GENTL64_PATH" >"$root/etc/station/environment"
-fi
+# A service does not read the profile in which a maker's installer names its producer and libraries.
+environment=$root/etc/station/environment
+for name in GENICAM_GENTL64_PATH LD_LIBRARY_PATH MVCAM_COMMON_RUNENV SPINNAKER_GENTL64_CTI; do
+    # To the loader, an empty entry is the working folder.
+    value=$(printenv "$name" | sed 's/::*/:/g; s/^://; s/:$//')
+    [ -n "$value" ] || continue
+    if ! grep -qs "^$name=" "$environment"; then
+        [ ! -s "$environment" ] || [ -z "$(tail -c 1 "$environment")" ] || echo >>"$environment"
+        printf '%s=%s\n' "$name" "$value" >>"$environment"
+    elif ! grep -qxF "$name=$value" "$environment"; then
+        echo "$environment keeps its own $name. Edit it if the service needs $value." >&2
+    fi
+    case :$value in
+    *:/home/* | *:/root/*)
+        echo "$name names a home folder, which the service cannot read. Move that to /opt." >&2
+        ;;
+    esac
+done
 
 if [ -z "$root" ]; then
     chown -R station:station "$cache"
     systemctl daemon-reload
+    systemctl restart systemd-sysctl || echo "The receive buffer is raised at the next boot." >&2
     udevadm control --reload
     udevadm trigger --subsystem-match=tty --subsystem-match=usb
 fi

@@ -1,12 +1,14 @@
 """The installer, under DESTDIR, with a stand-in for Python that builds and compiles nothing."""
 
 import os
+import re
 import shutil
 import subprocess
 import tomllib
 
 import pytest
 
+from station.commissioning import buffers
 from station.config import shipped
 from tests.support import needs, station
 
@@ -59,6 +61,32 @@ def test_the_installer_names_what_it_lacks(install, tmp_path):
     assert not (tmp_path / "opt").exists()
     assert "Installed" in install("lane1").stdout
     assert "no earlier version" in install("--back").stderr
+
+
+def test_the_makers_paths_reach_the_service_and_an_edited_one_stays(install, tmp_path):
+    (environment := tmp_path / "etc/station/environment").parent.mkdir(parents=True)
+    environment.write_text("GENICAM_GENTL64_PATH=/opt/mine")
+    ran = install("lane1", GENICAM_GENTL64_PATH="/opt/MVS/lib", LD_LIBRARY_PATH="/opt/MVS/lib::")
+    assert environment.read_text().splitlines() == [
+        "GENICAM_GENTL64_PATH=/opt/mine",
+        "LD_LIBRARY_PATH=/opt/MVS/lib",
+    ]
+    assert "keeps its own GENICAM_GENTL64_PATH" in ran.stderr
+    assert "home folder" in install("lane1", LD_LIBRARY_PATH="/home/ann/sdk").stderr
+
+
+def test_the_installer_makes_room_for_four_cameras_frames(install, tmp_path, monkeypatch):
+    (usbfs := tmp_path / buffers.USBFS.relative_to("/")).parent.mkdir(parents=True)
+    usbfs.write_text("16")
+    install("lane1")
+    settings = (tmp_path / "etc/sysctl.d/60-station.conf").read_text()
+    (rmem := tmp_path / "rmem_max").write_text(re.search(r"rmem_max = (\d+)", settings)[1])
+    monkeypatch.setattr(buffers, "USBFS", usbfs)
+    monkeypatch.setattr(buffers, "RECEIVE_BUFFER", rmem)
+    rgb_bytes = 3 * 2592 * 1944
+    assert buffers.usb_memory(4 * 8 * rgb_bytes) == "462 of 1000 MB of USB memory"
+    assert buffers.receive_buffer(rgb_bytes) == "a receive buffer holds 2.2 frames"
+    assert "usbfs_memory_mb=1000" in (tmp_path / "etc/modprobe.d/station.conf").read_text()
 
 
 def test_the_version_is_the_projects():

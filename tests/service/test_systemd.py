@@ -45,6 +45,19 @@ def test_the_unit_verifies(unit):
     assert (ran.returncode, ran.stderr) == (0, "")
 
 
+def test_the_driver_of_each_allowed_device_is_loaded_before_the_unit_starts():
+    drivers = {
+        "ttyACM": "cdc_acm",
+        "ttyUSB": "usbserial",
+        "usb_device": "usbcore",
+        "video4linux": "videodev",
+    }
+    groups = re.findall(r"^DeviceAllow=char-(\S+)", UNIT, re.MULTILINE)
+    for key in ("Wants", "After"):
+        units = " ".join(re.findall(f"^{key}=(.*)", UNIT, re.MULTILINE)).split()
+        assert groups and {f"modprobe@{drivers[group]}.service" for group in groups} <= set(units)
+
+
 def test_the_units_exposure_is_at_most_three(unit):
     ran = subprocess.run(
         ["systemd-analyze", "security", "--offline=true", "--threshold=30", unit],
