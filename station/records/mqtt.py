@@ -78,7 +78,11 @@ def _connecting(mqtt: Mqtt, report: Callable[[str], None]) -> Client:
     if mqtt.tls:
         client.tls_set()
     client.reconnect_delay_set(1, 5)
-    client.connect_async(mqtt.host, mqtt.port)
+    try:
+        mqtt.host.encode("idna")  # or the client's thread dies of it, in silence
+        client.connect_async(mqtt.host, mqtt.port)
+    except ValueError:
+        raise StationError(f"mqtt.host is {mqtt.host!r}. Give a host's name or address.") from None
     client.loop_start()
     return client
 

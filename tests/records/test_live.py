@@ -117,6 +117,9 @@ def test_a_refused_login_is_an_alarm_until_the_broker_takes_it(line, tmp_path):
         try_broker(mqtt)
     with pytest.raises(StationError, match="password_file cannot be read"):
         try_broker(mqtt.model_copy(update={"password_file": tmp_path / "absent"}))
+    for host in ("", "a..b"):
+        with pytest.raises(StationError, match="Give a host's name"):
+            try_broker(mqtt.model_copy(update={"host": host}))
     with broker(tmp_path, port, "allow_anonymous false"):
         line.launch()
         eventually(lambda: "refuses the login: Not authorized" in str(line.status()["alarms"]))
