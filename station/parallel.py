@@ -12,15 +12,20 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 
-def in_parallel(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
-    """`map` on every core, in order, a few items ahead. Decoders and kernels release the GIL."""
-    cores = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def keep_freed_memory() -> None:
     # Once glibc has freed a block this large it keeps smaller ones for reuse. Otherwise it hands
     # each picture's memory back to the kernel, and page faults take a third of the time.
     np.empty(30_000_000, np.uint8)
-    with ThreadPoolExecutor(cores) as pool:
+
+
+def in_parallel(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
+    """`map` on every core, in order, a few items ahead. Decoders and kernels release the GIL."""
+    keep_freed_memory()
+    with ThreadPoolExecutor(cores := core_count()) as pool:
         running: deque[Future[U]] = deque()
         for item in items:
             running.append(pool.submit(work, item))

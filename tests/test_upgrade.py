@@ -242,7 +242,7 @@ def test_fruit_graded_under_the_old_features_still_teach_from_their_pictures(gra
         db.execute("UPDATE views SET feature_version = 1, features = x'00'")
         db.execute("UPDATE fruit SET version = ?", (version,))
         for record in records:
-            shot = album.kept(record.verdict.grade, raw=False).snapshot
+            shot = album.kept(record.verdict.grade, raw=False).snapshots[0]
             for camera in (0, 1):
                 row = record.fruit_id, camera, shot.width, shot.height, shot.outline, shot.jpeg
                 db.execute("INSERT INTO pictures VALUES (?, ?, 0, 0, ?, ?, ?, '', ?)", row)

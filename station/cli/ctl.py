@@ -54,4 +54,8 @@ def describe(status: dict[str, Any]) -> str:
         lines.append(f"From last frame to command: {status['latency_p99_ms']} ms at p99")
     if rows:
         lines += ["", shared.table(("outlet", "fruit", "share"), rows)]
+    if status.get("lanes"):
+        columns = "lane", *totals, "ahead_mm", "aside_mm"
+        by_lane = [[lane[column] for column in columns] for lane in status["lanes"]]
+        lines += ["", shared.table([column.replace("_", " ") for column in columns], by_lane)]
     return "\n".join(lines + [f"ALARM {a['text']} {a['remedy']}" for a in status["alarms"]])

@@ -3,6 +3,7 @@ import secrets
 import socket
 import tempfile
 import time
+from enum import StrEnum
 from typing import Annotated, Any
 
 import typer
@@ -11,10 +12,23 @@ from station.cli import shared
 from station.cli.ctl import describe
 from station.errors import InputError, StationError
 
+_MOST_CUPS_PER_S = 50  # on one lane, which is three times what any maker claims
+
+
+class Line(StrEnum):
+    BELT = "belt"
+    ROLLERS = "rollers"
+
 
 def demo(
+    line: Annotated[Line, typer.Option(help="The kind of machine.")] = Line.BELT,
+    lanes: Annotated[
+        int | None, typer.Option(min=1, max=4, help="How many lanes of rollers; 2 by default.")
+    ] = None,
     seconds: Annotated[float, typer.Option(min=0.1, max=1e7, help="How long to feed fruit.")] = 30,
-    rate: Annotated[float, typer.Option(min=0.1, max=1500, help="Fruit a second.")] = 5,
+    rate: Annotated[
+        float, typer.Option(min=0.1, max=1500, help="Fruit a second, over all lanes.")
+    ] = 5,
     seed: shared.Seed = 0,
     port: Annotated[int | None, typer.Option(min=0, max=65535, help="The console's port.")] = None,
     console: Annotated[bool, typer.Option(help="Serve the operator's console.")] = True,
@@ -31,17 +45,32 @@ def demo(
     from station.config.recipe import load_recipe
     from station.sim.demo import running, watch
     from station.sim.faults import Faults
-    from station.sim.layout import simulated_line
+    from station.sim.layout import imperfect, simulated_line, simulated_rollers
 
     faults = dict(map(_fault, fault or []))
-    Faults.named(faults)
+    Faults.named(faults, line == Line.ROLLERS)
+    if line == Line.BELT and (lanes or 1) > 1:
+        raise InputError("A belt has one lane. Add --line rollers.")
+    lanes = lanes or 2
+    if line == Line.ROLLERS and rate > _MOST_CUPS_PER_S * lanes:
+        raise InputError(
+            f"A lane of rollers takes {_MOST_CUPS_PER_S} fruit a second. Lower --rate."
+        )
     simulation = {"seed": seed, "count": max(round(rate * seconds), 1), "faults": faults}
     served = {"port": _free_port(port)} if console else None
     token = secrets.token_urlsafe(24)
     shared.note("Rendering fruit. The first run of all also compiles, for under a minute.")
     with tempfile.TemporaryDirectory(prefix="station-") as state_dir:
-        config = simulated_line(
-            load_recipe("apple"), rate, simulation=simulation, state_dir=state_dir, console=served
+        recipe = load_recipe("apple")
+        settings: dict[str, Any] = {
+            "simulation": simulation,
+            "state_dir": state_dir,
+            "console": served,
+        }
+        config = imperfect(
+            simulated_rollers(recipe, rate, lanes, **settings)
+            if line == Line.ROLLERS
+            else simulated_line(recipe, rate, **settings)
         )
         live = Live(console=Console(stderr=True), auto_refresh=False, transient=True)
         with running(config, token), live:
@@ -56,7 +85,8 @@ def demo(
         keys = "distinct_fruit", "true_grade_pct", "fed", "as_commanded", "rechecked", "misrouted"
         counts = {key: landed[key] for key in keys}
         timing = {"latency_p99_ms": status["latency_p99_ms"], "wall_s": round(wall_s, 2)}
-        shared.print_json({"rechecks_by_cause": status["rechecks_by_cause"]} | counts | timing)
+        of_line = {key: status[key] for key in ("rechecks_by_cause", "views_per_fruit", "lanes")}
+        shared.print_json(of_line | counts | timing)
     else:
         print(f"{_summary(status)}\nIt took {wall_s:.1f} s.")
     if landed["misrouted"]:
@@ -83,7 +113,9 @@ def _fault(text: str) -> tuple[str, float]:
 
 def _summary(status: dict[str, Any]) -> str:
     landed = status["simulation"]
+    true_pct = landed["true_grade_pct"]
     return (
         f"{describe(status)}\n\nWhere the simulated fruit landed: {landed['as_commanded']} as "
         f"commanded, {landed['rechecked']} in recheck, {landed['misrouted']} misrouted."
+        + ("" if true_pct is None else f" {true_pct}% are in the outlet of their true grade.")
     )

@@ -8,4 +8,4 @@ if __name__ == "__main__":
     for name in ("apple", "lemon"):  # only the lemon's model asks for texture
         measurer = Judge(load_recipe(name)).measuring
         for pixel_format in ("BayerRG8", "BayerRG12", "BGR8"):
-            warm_up(measurer, pixel_format)
+            warm_up(measurer, pixel_format, rolling=True)

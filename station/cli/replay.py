@@ -46,6 +46,7 @@ def replay(
     from station.images.results import read_outcomes, write_results
     from station.line.routing import assignments_of
     from station.sim import replay as virtual
+    from station.sim.replay_strips import is_of_rollers, replay_strips
 
     if groups and groups.resolve() == out.resolve():
         raise InputError("--out would overwrite the groups file. Give it another name.")
@@ -71,6 +72,8 @@ def replay(
 
     assignments = assignments_of(load_line(outlets)) if outlets else None
     results = look.captioned(virtual.replay(fruit, judge, look, assignments))
+    if is_of_rollers(images.shots, drawn_or_grouped=bool(masks or pictures or groups)):
+        results = replay_strips(images.shots, judge, camera, assignments)
     counts = write_results(out, shared.progress(results, len(fruit), "Grading"))
     totals = Counter((o.grade, o.outlet) for o in counts.elements())
     rows = [(*key, count, f"{count / len(fruit):.1%}") for key, count in totals.most_common()]

@@ -117,7 +117,8 @@ def named_outputs(config: LineConfig) -> dict[str, int]:
         if station.trigger_output is not None and station.camera.trigger != "free"
     }
     transfer = {"transfer": config.transfer.output} if config.transfer else {}
-    return triggers | transfer | {name: outlet.output for name, outlet in config.outlets.items()}
+    paddles = {p.name + f"/{p.lane + 1}" * (config.lanes > 1): p.output for p in config.paddles}
+    return triggers | transfer | paddles
 
 
 def _by_hand(command: Command) -> Command:

@@ -1,7 +1,7 @@
 """A line config: the machine, and nothing that changes from lot to lot."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
@@ -9,6 +9,7 @@ from station.config import document
 from station.config.camera import CameraConfig, Region
 from station.config.document import Key, RelativePath, Section, SettingError
 from station.config.recipe import RECHECK, Name, find_recipe
+from station.config.rollers import MAX_LANES, Rollers
 from station.errors import InputError
 
 SIMULATED = "simulated"
@@ -16,6 +17,8 @@ MAX_OUTPUTS = 32
 MAX_STATIONS = 4
 GRADING_S = 0.02  # measuring, grading and sending the command, with room for one retransmission
 RENDERED_MM_PER_PX = 0.058  # the simulated camera's scale, so that it needs no calibration file
+RENDERED_PX = 2592, 1944
+LAYING_OUT_S = 0.1  # on rollers: measuring every fruit in a frame, and mapping those that leave
 CLOCK_COUNT_S = 64e-6  # without an encoder, the board counts these instead
 
 Output = Annotated[int, Field(ge=0, lt=MAX_OUTPUTS, description="the board's output number")]
@@ -74,7 +77,6 @@ class Servo(Section):
 
 
 class Motor(Section):
-    output: Output
     lag_ms: float = Field(ge=0, le=2000, description="from switching on to meeting the fruit")
     pulse_ms: float = Field(ge=0.1, le=2000, description="how long it is switched on")
     active_low: bool = False
@@ -82,15 +84,34 @@ class Motor(Section):
 
 
 class Outlet(Motor):
+    output: Output | None = Field(None, description="the board's output number")
+    outputs: tuple[Output, ...] = Field(
+        (), max_length=MAX_LANES, description="in place of `output`, one for each lane"
+    )
     offset_mm: float = Field(gt=0, description="from the photo-eye, or from the transfer push")
     width_mm: float = Field(gt=0, description="the length of belt that the paddle clears")
     grades: tuple[Name, ...] = Field(description="the grades that leave here")
     sizes: tuple[Name, ...] = Field((), description="the size classes; all of them if left out")
 
+    @property
+    def by_lane(self) -> tuple[int, ...]:
+        """Each lane's output."""
+        return self.outputs if self.output is None else (self.output,)
+
+
+class Paddle(NamedTuple):
+    """What sends one lane's fruit to one outlet."""
+
+    name: str
+    lane: int
+    output: int
+    outlet: Outlet
+
 
 class Transfer(Motor):
     """The push motor moves each fruit from the last station onto the sorting belt."""
 
+    output: Output
     timeout_ms: int = Field(500, ge=10, le=60_000, description="push even with no verdict")
 
 
@@ -103,6 +124,9 @@ class Simulation(Section):
     faults: dict[str, Annotated[float, Field(ge=0, le=1)]] = Field(
         {}, description="the chance of each, for each fruit"
     )
+    slip_mm: float = Field(0, ge=0, le=100, description="the most that a fruit or a cup slips")
+    lag_jitter_ms: float = Field(0, ge=0, le=100, description="the most that a stroke's lag is out")
+    offset_error_mm: float = Field(0, ge=0, le=100, description="the most that an offset is out")
 
 
 class Records(Section):
@@ -146,6 +170,7 @@ class LineConfig(Section):
     photo_eye: PhotoEye | None = Field(PhotoEye(), description="null if there is none")
     stations: tuple[Station, ...] = Field(min_length=1, max_length=MAX_STATIONS)
     transfer: Transfer | None = None
+    rollers: Rollers | None = None
     outlets: dict[Name, Outlet] = Field(min_length=1, max_length=MAX_OUTPUTS)
     max_rechecks_in_a_row: int = Field(30, ge=0, description="0 for no limit")
     records: Records = Records()
@@ -164,6 +189,8 @@ class LineConfig(Section):
     @model_validator(mode="after")
     def _can_sort(self) -> Self:
         self._check_outputs()
+        if self.rollers:
+            self._check_rollers(self.rollers)
         self._check_stations()
         for name, outlet in self.outlets.items():
             self._check_outlet(name, outlet)
@@ -172,6 +199,34 @@ class LineConfig(Section):
     @property
     def simulated(self) -> bool:
         return self.board.port == SIMULATED
+
+    @property
+    def lanes(self) -> int:
+        return len(self.rollers.lanes_mm) if self.rollers else 1
+
+    @property
+    def paddles(self) -> list[Paddle]:
+        return [
+            Paddle(name, lane, output, outlet)
+            for name, outlet in self.outlets.items()
+            for lane, output in enumerate(outlet.by_lane)
+        ]
+
+    @property
+    def seen_mm(self) -> float:
+        """The offset by which a fruit has had its last frame."""
+        beyond_mm = self.rollers.view_mm / 2 if self.rollers else 0
+        return self.stations[-1].offset_mm + beyond_mm
+
+    @property
+    def rendered_mm_per_px(self) -> float:
+        """A simulated camera over rollers just takes in the view and the lanes."""
+        if not (rollers := self.rollers):
+            return RENDERED_MM_PER_PX
+        field_mm = rollers.view_mm, 2 * max(map(abs, rollers.lanes_mm))
+        return max(
+            (mm + rollers.pitch_mm) / px for mm, px in zip(field_mm, RENDERED_PX, strict=True)
+        )
 
     @property
     def slack_mm(self) -> float:
@@ -183,6 +238,8 @@ class LineConfig(Section):
     @property
     def placing_mm(self) -> float:
         """How well a free-running frame must place a fruit: to aim by, or just to know which."""
+        if self.rollers:
+            return self.rollers.seat_mm / 2
         return self.belt.max_fruit_mm / 6 if self.photo_eye else self.belt.tolerance_mm
 
     def _check_outputs(self) -> None:
@@ -192,12 +249,64 @@ class LineConfig(Section):
             for i, s in enumerate(self.stations)
         ]
         outputs.append((("transfer", "output"), self.transfer.output if self.transfer else None))
-        outputs += [(("outlets", name, "output"), o.output) for name, o in self.outlets.items()]
-        for key, output in outputs:
+        for name, outlet in self.outlets.items():
+            key = "outlets", name, "outputs" if outlet.outputs or self.lanes > 1 else "output"
+            if outlet.outputs and outlet.output is not None:
+                raise SettingError(key, "is set as well as `output`. Keep one.")
+            if not outlet.by_lane and self.lanes == 1:
+                raise SettingError(key, "is missing. Add it: the board's output number.")
+            if len(outlet.by_lane) != self.lanes:
+                raise SettingError(
+                    key,
+                    f"needs one output for each lane: {self.lanes}, not {len(outlet.by_lane)}. "
+                    "List them in the order of rollers.lanes_mm.",
+                )
+            outputs += [(key, output) for output in outlet.by_lane]
+        for user, output in outputs:
             if output in users:
-                raise SettingError(key, f"is {output}, as {users[output]} is. Use a free output.")
+                raise SettingError(user, f"is {output}, as {users[output]} is. Use a free output.")
             if output is not None:
-                users[output] = ".".join(map(str, key))
+                users[output] = ".".join(map(str, user))
+
+    def _check_rollers(self, rollers: Rollers) -> None:
+        station, key = self.stations[0], ("stations", 0)
+        camera, fastest = station.camera, self.belt.fastest_mm_s
+        if len(self.stations) > 1:
+            raise SettingError(("stations",), "has several, but rollers need one camera. Keep one.")
+        if self.transfer:
+            raise SettingError(("transfer",), "cannot push a fruit out of a cup. Remove it.")
+        if not self.photo_eye:
+            raise SettingError(("photo_eye",), "is null. Wire the cup sensor to that input.")
+        if camera.trigger == "software":
+            problem = "is software, which is too late to tell the cup. Use hardware or free."
+            raise SettingError((*key, "camera", "trigger"), problem)
+        if not station.calibration and camera.driver != SIMULATED:
+            problem = "is missing, and fruit are matched to cups by it. Run `station calibrate`."
+            raise SettingError((*key, "calibration"), problem)
+        if self.simulation.pictures:
+            problem = "are still, and a fruit on rollers must turn. Remove it."
+            raise SettingError(("simulation", "pictures"), problem)
+        if station.offset_mm < (least_mm := rollers.view_mm / 2 + rollers.pitch_mm):
+            raise SettingError(
+                (*key, "offset_mm"),
+                f"is {station.offset_mm:g}, but a cup must pass the sensor before it comes into "
+                f"view. Mount the sensor at least {least_mm:g} mm before the middle of the view.",
+            )
+        cup_ms = 1000 * rollers.pitch_mm / fastest
+        if camera.trigger != "free" and camera.delay_ms[1] - camera.delay_ms[0] >= cup_ms:
+            raise SettingError(
+                (*key, "camera", "delay_ms"),
+                f"cannot tell apart the frames of cups {cup_ms:.0f} ms apart. Narrow it, or lower "
+                "belt.speed_mm_s.",
+            )
+        for name, outlet in self.outlets.items():
+            swept_mm = outlet.width_mm + fastest * outlet.pulse_ms / 1000
+            if swept_mm > rollers.pitch_mm:
+                raise SettingError(
+                    ("outlets", name, "pulse_ms"),
+                    f"is {outlet.pulse_ms:g}, so with its width_mm a stroke covers {swept_mm:.0f} "
+                    f"mm, and would tip the next cup, {rollers.pitch_mm:g} mm behind. Shorten it.",
+                )
 
     def _check_stations(self) -> None:
         if self.transfer and not self.photo_eye:
@@ -210,7 +319,7 @@ class LineConfig(Section):
             if triggered and station.trigger_output is None:
                 problem = "is missing. Give a free output, even for a software trigger."
                 raise SettingError((*key, "trigger_output"), problem)
-            if not triggered and (self.transfer or not station.calibration):
+            if not (triggered or self.rollers) and (self.transfer or not station.calibration):
                 problem = "is free, which needs a calibration and no transfer push, to track fruit."
                 raise SettingError((*key, "camera", "trigger"), problem)
             least_ms, most_ms = station.camera.delay_ms
@@ -252,6 +361,8 @@ class LineConfig(Section):
             seen_mm = max(
                 s.offset_mm + fastest * s.camera.delay_ms[1] / 1000 for s in self.stations
             )
+        if self.rollers:
+            seen_mm += self.rollers.view_mm / 2 + self.rollers.pitch_mm + fastest * LAYING_OUT_S
         graded_mm = seen_mm + fastest * GRADING_S + lag_mm
         if outlet.offset_mm < graded_mm:
             raise SettingError(

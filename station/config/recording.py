@@ -20,3 +20,6 @@ class Recording(Section):
     recipe: str
     recipe_version: str
     stations: tuple[RecordedStation, ...] = Field(min_length=1, description="station1 first")
+    least_seen_pct: float | None = Field(
+        None, ge=0, le=100, description="only from rollers, where each picture is a strip of views"
+    )

@@ -38,6 +38,10 @@ class _Line(Collector):
         now = status()
         sounding = {alarm["code"] for alarm in now["alarms"]}
         alarms = {kind.name.lower(): kind.name.lower() in sounding for kind in Kind}
+        lanes = {str(lane["lane"]): lane for lane in now["lanes"]}
+        fed, rechecked = (
+            {n: lane[key] for n, lane in lanes.items()} for key in ("fed", "rechecked")
+        )
         counter, gauge = CounterMetricFamily, GaugeMetricFamily
         for family, name, meaning, label, values in (
             (counter, "delivered", "Fruit that the board sorted", "outlet", now["by_outlet"]),
@@ -50,6 +54,8 @@ class _Line(Collector):
                 "state",
                 {s.value: s == now["state"] for s in State},
             ),
+            (counter, "lane_fed", "Fruit on each lane of rollers", "lane", fed),
+            (counter, "lane_rechecked", "Those that were rechecked", "lane", rechecked),
             (gauge, "alarm", "1 while it sounds", "code", alarms),
         ):
             metric = family(f"station_{name}", meaning, labels=[label])

@@ -34,6 +34,8 @@ class Doubt(StrEnum):
     UNKNOWN_SIZE = "unknown_size"
     NO_OUTLET = "no_outlet"
     BOARD_REFUSED = "board_refused"
+    SHARED_CUP = "shared_cup"
+    UNSEATED = "unseated"
 
 
 GRADED = "graded"

@@ -58,8 +58,7 @@ def result_row(file: str, record: Record) -> tuple[object, ...]:
         [_rounded(getattr(v, name), digits) for name, digits in each.items()]
         for each in (_FIGURES, _SKIN_FIGURES)
     )
-    # A belt has one lane, and nothing says how far its still views overlap.
-    seen = 1, sum(len(sighting.views) for sighting in record.sightings), None
+    seen = record.lane + 1, record.views, _rounded(v.seen_pct, 1)
     return (
         file,
         record.fruit_id,

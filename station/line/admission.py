@@ -14,6 +14,7 @@ from station.line.fruit import Sighting
 
 _BACKLOG_SHARE = 0.6  # of the time to spare: the rest is for a frame that takes longer than most
 _MEMORY = 0.95
+_BUSIEST = 0.95  # of a camera's time: the rest lets it catch up
 _MOST_REFUSALS = 1024
 
 
@@ -21,7 +22,7 @@ def time_to_spare_s(config: LineConfig) -> float:
     """How long a frame may wait and still leave time to command the first motor."""
     if config.transfer:
         return config.transfer.timeout_ms / 1000
-    travel_mm = min(o.offset_mm for o in config.outlets.values()) - config.stations[-1].offset_mm
+    travel_mm = min(o.offset_mm for o in config.outlets.values()) - config.seen_mm
     return 0.75 * travel_mm / config.belt.fastest_mm_s
 
 
@@ -48,6 +49,36 @@ class Backlog:
     def _forget(self, until_s: float) -> None:
         while self._triggered_s and self._triggered_s[0] <= until_s:
             self._triggered_s.popleft()
+
+
+class Workload:
+    """On rollers every frame shows many fruit, so time is shared out by fruit and not by frame.
+
+    A fruit's work is spread over its whole passage. So it is reckoned when the fruit is admitted,
+    and not once a backlog has built up, when it would be too late for all those in view.
+    """
+
+    def __init__(self, spare_s: float) -> None:
+        self._spare_s, self._fruit_s = spare_s, 0.0
+        self._answers, self._busy_until_s = 0, -math.inf
+
+    def add_frame(self, took_s: float, now_s: float) -> None:
+        self._add(min(took_s, self._spare_s / 4), now_s)
+        # What was not done in time has been dropped, and is no longer owed.
+        self._busy_until_s = min(self._busy_until_s, now_s + self._spare_s)
+
+    def answer(self, sighting: Sighting) -> None:
+        self._answers += 1
+        share = max(1 / self._answers, 1 - _MEMORY)
+        self._fruit_s += share * (min(sighting.took_s, self._spare_s) - self._fruit_s)
+
+    def admits(self, now_s: float) -> bool:
+        if admitted := self._busy_until_s - now_s <= _BACKLOG_SHARE * self._spare_s:
+            self._add(self._fruit_s, now_s)
+        return admitted
+
+    def _add(self, work_s: float, now_s: float) -> None:
+        self._busy_until_s = max(self._busy_until_s, now_s) + work_s / _BUSIEST
 
 
 class Triage:

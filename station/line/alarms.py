@@ -38,6 +38,11 @@ class Kind(Enum):
         "The belt is too fast for the paddles",
         "Slow it to belt.speed_mm_s, then reset.",
     )
+    CUPS_LOST = (
+        Effect.LATCHES,
+        "The cup sensor is silent, or out of step with the encoder",
+        "Check the sensor, the encoder's coupling and rollers.pitch_mm, then reset.",
+    )
     RECHECK_RUN = (
         Effect.LATCHES,
         "Every fruit is going to recheck",
@@ -78,6 +83,11 @@ class Kind(Enum):
         "The camera sees no fruit",
         "Check for a leaf or a cap on the lens, that the lamps are on, and the station's offset.",
     )
+    LANE_EMPTY = (
+        Effect.WARNS,
+        "One lane has no fruit while the others do",
+        "Check its feed for a jam, its lamps, and its place in rollers.lanes_mm.",
+    )
     DISK = (
         Effect.WARNS,
         "Records cannot be written, though sorting goes on",
@@ -117,7 +127,7 @@ class Kind(Enum):
 class Alarm:
     kind: Kind
     source: str = ""
-    """Which station, where there are several."""
+    """Which station or lane, where there are several."""
     detail: str = ""
     active: bool = True
     acknowledged: bool = False

@@ -32,8 +32,10 @@ from station.line.messages import (
     Result,
     Status,
 )
+from station.line.rolling import RollerFollower, lane_name
 from station.line.routing import Program
 from station.line.setup import board_setup
+from station.line.surveys import Order, Survey
 from station.line.tracker import Tracker
 from station.line.watch import BeltWatch
 from station.vision.measure import Measurer
@@ -42,6 +44,7 @@ PING_S = 0.025
 _PINGS_IN_FLIGHT = 4
 _GAPS_PER_PING = 12
 _OVERLOAD_CLEARS_S = 3.0
+_SHORT_OF_TIME = Doubt.MISSING_VIEW, Doubt.LATE, Doubt.NOT_TURNED  # what dropped frames cause
 _PURGE_TAG = 0  # the board gives no fruit this tag
 
 
@@ -69,7 +72,8 @@ class Controller:
         self.records: list[Record] = []
         self.triggers: list[Triggered] = []
         self.switches: list[Switch] = []
-        """These four lists are the outputs. Whoever acts on them empties them."""
+        self.orders: list[Order] = []
+        """These five lists are the outputs. Whoever acts on them empties them."""
         self.alarms = Alarms()
         self.odometer = Odometer(config.belt.mm_per_count)
         self.wanted = False
@@ -82,11 +86,18 @@ class Controller:
         least_gap_s = least_pitch_mm(config) / config.belt.fastest_mm_s
         # The bounds on the board's clock widen between pings, and must not reach the next fruit.
         self._ping_s = min(PING_S, _GAPS_PER_PING * least_gap_s)
-        self._matchers = [Matcher(least_gap_s) for _ in config.stations]
+        self._matchers = [Matcher[Fruit, Sighting](least_gap_s) for _ in config.stations]
         self._backlogs = [Backlog(time_to_spare_s(config)) for _ in config.stations]
         self._overloaded_s = -math.inf
         free = [i for i, station in enumerate(config.stations) if station.camera.trigger == "free"]
-        self._followers = {i: Follower(i, config, self._tracker, self.odometer) for i in free}
+        self._followers: dict[int, Follower] = {}
+        self._rollers: RollerFollower | None = None
+        if rollers := config.rollers:
+            self._rollers = RollerFollower(
+                config, rollers, self._tracker, self.odometer, self.alarms, self.orders.append
+            )
+        else:
+            self._followers = {i: Follower(i, config, self._tracker, self.odometer) for i in free}
         self._admitting = next((i for i in range(len(config.stations)) if i not in free), None)
         self._stations = {s.trigger_output: i for i, s in enumerate(config.stations)}
         self._awaited = {"board", *map(station_name, range(len(config.stations)))}
@@ -97,7 +108,7 @@ class Controller:
         self._pings: dict[int, float] = {}
         self._token, self._pinged_s = 0, -math.inf
         self._stale_until: int | None = None
-        self._rechecks_in_a_row = 0
+        self._rechecks_in_a_row = Counter[int]()
 
     @property
     def state(self) -> State:
@@ -130,6 +141,15 @@ class Controller:
         return self._tracker.counts
 
     @property
+    def lane_counts(self) -> list[Counts]:
+        return self._tracker.lane_counts
+
+    @property
+    def off_centre_mm(self) -> list[tuple[float, float]]:
+        """For each lane of rollers: how far ahead of their cups' middles fruit lie, and aside."""
+        return [lane.off_centre_mm for lane in self._rollers.lanes] if self._rollers else []
+
+    @property
     def graded_s(self) -> list[float]:
         """An output too: for each command not yet written, when its fruit's last frame arrived."""
         return self._tracker.graded_s
@@ -158,7 +178,7 @@ class Controller:
 
     def reset(self) -> None:
         self.alarms.reset()
-        self._rechecks_in_a_row = 0
+        self._rechecks_in_a_row.clear()
         self._command_afresh(Reset())
 
     def shut_down(self) -> None:
@@ -171,9 +191,9 @@ class Controller:
         self._tracker.void()
         self._command_afresh(Disarm())
 
-    def latch(self, kind: Kind) -> None:
+    def latch(self, kind: Kind, source: str = "") -> None:
         self.wanted = False
-        self.alarms.sound(kind)
+        self.alarms.sound(kind, source)
         if self._armed and kind != Kind.RECHECK_RUN:
             self._disarm()
 
@@ -190,8 +210,15 @@ class Controller:
         """A frame went unmeasured for want of time."""
         self._overloaded_s = now_s
 
+    def surveyed(self, survey: Survey) -> None:
+        if self._rollers and self._armed:
+            self._rollers.offer(survey)
+            self._match()
+
     def sighted(self, sighting: Sighting) -> None:
-        if sighting.traffic is None:
+        if self._rollers:
+            self._rollers.laid_out(sighting)
+        elif sighting.traffic is None:
             self._backlogs[sighting.station].answer(sighting)
             self._matchers[sighting.station].offer(sighting)
         elif self._armed:
@@ -231,11 +258,15 @@ class Controller:
             self._on_eye(event, position_mm)
         if self._armed and (fault := self._watch.check(event)):
             self.latch(fault)
+        if self._armed and self._rollers and self._rollers.chain.is_lost(position_mm):
+            self.latch(Kind.CUPS_LOST)
         self._match()
         self._tracker.advance()
 
     def tick(self, now_s: float) -> None:
         """Call at least every PING_S. The pings are the heartbeat, and they work the feeder."""
+        if self._rollers:
+            self._overloaded_s = max(self._overloaded_s, self._rollers.overloaded_s)
         self.alarms.show(Kind.OVERLOAD, now_s - self._overloaded_s < _OVERLOAD_CLEARS_S)
         self.switches += self._changeover.due()
         if not self._connected:
@@ -279,13 +310,17 @@ class Controller:
             self._tracker.void()
             for follower in self._followers.values():
                 follower.restart()
+            if self._rollers:
+                self._rollers.restart()
             if status.flags & Flags.EYE_BLOCKED:
                 self._tracker.obstruct(
                     -math.inf, self.odometer.position_mm + self.config.belt.max_fruit_mm
                 )
 
     def _on_eye(self, eye: Eye, position_mm: float) -> None:
-        if eye.blocked:
+        if self._rollers:
+            self._rollers.chain.edge(eye.blocked, position_mm)
+        elif eye.blocked:
             fruit = self._tracker.enter(eye.tag, position_mm)
             if self._purge != _Purge.DONE:
                 self._tracker.doubt(fruit, Doubt.CROWDED)
@@ -297,7 +332,9 @@ class Controller:
     def _on_outcome(self, outcome: Outcome, position_mm: float) -> None:
         fired, transfer = outcome.result == Result.FIRED, self.config.transfer
         if (station := self._stations.get(outcome.output)) is not None:
-            if fired:
+            if fired and self._rollers:
+                self._rollers.triggered(self._clock.to_host(self.odometer.time_s), position_mm)
+            elif fired:
                 self._on_trigger(station, self._tracker.on_belt.get(outcome.tag))
         elif not transfer or outcome.output != transfer.output:
             self._tracker.settle(outcome.tag, outcome.result)
@@ -335,18 +372,21 @@ class Controller:
                 self._tracker.see(fruit, sighting)
         for follower in self._followers.values() if self._armed else ():
             follower.advance(self._clock)
+        if self._rollers and self._armed:
+            self._rollers.advance(self._clock, reported_to_s)
 
     def _finished(self, record: Record) -> None:
         self.records.append(record)
         # An overload has its own alarm, and must be free to pass without an operator.
         short_of_time = record.doubt == Doubt.OVERLOAD or (
-            record.doubt in (Doubt.MISSING_VIEW, Doubt.LATE) and Kind.OVERLOAD in self.alarms
+            record.doubt in _SHORT_OF_TIME and Kind.OVERLOAD in self.alarms
         )
         if record.outlet is None or short_of_time or self.alarms.any(Effect.PAUSES):
             return
-        self._rechecks_in_a_row = self._rechecks_in_a_row + 1 if record.doubt else 0
-        if self._rechecks_in_a_row == self.config.max_rechecks_in_a_row > 0:
-            self.latch(Kind.RECHECK_RUN)
+        run, lane = self._rechecks_in_a_row, record.lane
+        run[lane] = run[lane] + 1 if record.doubt else 0
+        if run[lane] == self.config.max_rechecks_in_a_row > 0:
+            self.latch(Kind.RECHECK_RUN, lane_name(lane) if self.config.lanes > 1 else "")
 
 
 class _Purge(StrEnum):

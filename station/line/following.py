@@ -5,17 +5,16 @@ frame, however the belt moves, so it is counted once though a detection drops ou
 """
 
 import math
-from collections import deque
 from dataclasses import dataclass
 
 from station.config.line import LineConfig
 from station.line.clocks import BoardClock, Odometer
 from station.line.fruit import Sighting
+from station.line.matching import Placer
 from station.line.messages import TAGS
 from station.line.tracker import Tracker
 from station.vision.traffic import Span, Traffic
 
-_BACKLOG = 256
 _SHARED = 0.3  # of the shorter of two sightings: any more overlap, and they are one object
 
 
@@ -39,10 +38,10 @@ class Follower:
     def __init__(
         self, station: int, config: LineConfig, tracker: Tracker, odometer: Odometer
     ) -> None:
-        self._config, self._tracker, self._odometer = config, tracker, odometer
+        self._config, self._tracker = config, tracker
         self._offset_mm = config.stations[station].offset_mm
         self._counts_fruit = station == 0 and config.photo_eye is None
-        self._frames: deque[Sighting] = deque(maxlen=_BACKLOG)
+        self._frames = Placer[Sighting](odometer, config.placing_mm)
         self._tracks: list[_Track] = []
         self._seen_to_mm = -math.inf
         self._tag = 0
@@ -53,20 +52,13 @@ class Follower:
         self._seen_to_mm = -math.inf
 
     def offer(self, sighting: Sighting) -> None:
-        self._frames.append(sighting)
+        self._frames.offer(sighting)
 
     def advance(self, clock: BoardClock) -> None:
         """Take in each frame as soon as the board has said where the belt was at the time."""
-        while self._frames:
-            earliest_s, latest_s = map(clock.to_board, self._frames[0].exposed_s)
-            if latest_s > self._odometer.time_s:
-                return
-            frame = self._frames.popleft()
-            first_mm, last_mm = map(self._odometer.position_at, (earliest_s, latest_s))
-            if first_mm is None or last_mm is None or frame.traffic is None:
-                continue
-            if abs(last_mm - first_mm) / 2 <= self._config.placing_mm:
-                self._take_in(frame, frame.traffic, (first_mm + last_mm) / 2 - self._offset_mm)
+        for position_mm, frame in self._frames.placed(clock):
+            if frame.traffic:
+                self._take_in(frame, frame.traffic, position_mm - self._offset_mm)
 
     def _take_in(self, frame: Sighting, traffic: Traffic, centre_mm: float) -> None:
         """`centre_mm` is the coordinate of whatever was in the middle of the view."""

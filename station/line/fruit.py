@@ -8,8 +8,9 @@ from station.config.recipe import RECHECK
 from station.grading.verdict import Doubt, Verdict
 from station.line.clocks import Window
 from station.line.routing import Program
+from station.line.surveys import Place
 from station.vision.traffic import Traffic
-from station.vision.view import View
+from station.vision.view import Surface, View
 
 _LINE_REASONS = {
     Doubt.MISSING_VIEW: "a camera's view of it is missing",
@@ -21,23 +22,30 @@ _LINE_REASONS = {
     Doubt.UNKNOWN_SIZE: "its outlet depends on its size, which is unknown",
     Doubt.NO_OUTLET: "no outlet takes its grade and size",
     Doubt.BOARD_REFUSED: "the board refused its command",
+    Doubt.SHARED_CUP: "another fruit lies in its cup, or against it",
+    Doubt.UNSEATED: "it or its neighbour did not stay seated in one cup",
 }
 
 
 @dataclass(frozen=True, slots=True)
 class Sighting:
-    """One frame's result, as a camera process sends it."""
+    """One frame's result, as a camera process sends it; or on rollers, one fruit's."""
 
     station: int
     exposed_s: Window
     delivered_s: float
     views: tuple[View, ...]
-    """One, except in a replay that gives a station several photographs of a fruit."""
+    """One, except on rollers and in a replay that gives a station several photographs."""
     frame_id: int = 0
+    """What the camera keeps its pictures under. On rollers that is the fruit's id."""
     traffic: Traffic | None = None
     """Where everything in view lies along the belt. Only a free-running camera says."""
     took_s: float = 0
     """How long the camera's process spent on it."""
+    surface: Surface | None = None
+    """The skin of a fruit that turned, from all its views."""
+    trail: tuple[tuple[Window, Place], ...] = ()
+    """When and where each of those views was taken."""
 
 
 @dataclass(slots=True)
@@ -57,6 +65,9 @@ class Fruit:
     outlet: str | None = None
     doubt: Doubt | None = None
     commanded: bool = False
+    lane: int = 0
+    cup: int | None = None
+    """On rollers, its row's number since the schedule was last voided."""
 
     @property
     def middle_mm(self) -> float:
@@ -74,6 +85,11 @@ class Record:
     outlet: str | None
     """Where it went: an outlet that the board confirmed, RECHECK, or None if that is unknown."""
     doubt: Doubt | None
+    lane: int = 0
+
+    @property
+    def views(self) -> int:
+        return sum(s.surface.views if s.surface else len(s.views) for s in self.sightings)
 
     @property
     def reason(self) -> str:
@@ -94,6 +110,7 @@ class Record:
             fruit.outlet if fruit.commanded else None,
             outlet,
             doubt if outlet == RECHECK else None,
+            fruit.lane,
         )
 
 
@@ -103,6 +120,8 @@ class Counts:
 
     fed: int = 0
     unaccounted: int = 0
+    views: int = 0
+    """Of the fruit that were delivered."""
     by_outlet: Counter[str] = field(default_factory=Counter)
     by_grade: Counter[str] = field(default_factory=Counter)
     by_doubt: Counter[str] = field(default_factory=Counter)
@@ -121,5 +140,6 @@ class Counts:
         elif record.doubt:
             self.by_doubt[record.doubt.value] += 1
         else:
+            self.views += record.views
             self.by_outlet[record.outlet] += 1
             self.by_grade[record.verdict.grade or ""] += 1

@@ -36,6 +36,8 @@ def plan_stroke(outlet: Outlet, config: LineConfig, speed_mm_s: float) -> Stroke
 
 def least_pitch_mm(config: LineConfig) -> float:
     """No fruit is sorted with another's middle nearer behind it than this."""
+    if config.rollers:
+        return config.rollers.pitch_mm
     fastest = config.belt.fastest_mm_s
     return min(plan_stroke(o, config, fastest).room_behind_mm for o in config.outlets.values())
 

@@ -23,11 +23,13 @@ def board_setup(config: LineConfig) -> list[Command]:
             commands.append(SetOutput(*wired, _TRIGGER_PULSE_100US, offset))
     if transfer := config.transfer:
         offset = round(config.stations[-1].offset_mm / mm_per_count)
-        commands.append(_motor(transfer, Role.TRANSFER, offset, transfer.timeout_ms))
-    return commands + [_motor(outlet, Role.MOTOR) for outlet in config.outlets.values()]
+        commands.append(
+            _motor(transfer, transfer.output, Role.TRANSFER, offset, transfer.timeout_ms)
+        )
+    return commands + [_motor(p.outlet, p.output, Role.MOTOR) for p in config.paddles]
 
 
-def _motor(motor: Motor, role: Role, offset: int = 0, hold_ms: int = 0) -> SetOutput:
+def _motor(motor: Motor, output: int, role: Role, offset: int = 0, hold_ms: int = 0) -> SetOutput:
     servo = (motor.servo.rest_us, motor.servo.out_us) if motor.servo else (0, 0)
     pulse = round(motor.pulse_ms * 10)
-    return SetOutput(motor.output, role, motor.active_low, pulse, offset, hold_ms, *servo)
+    return SetOutput(output, role, motor.active_low, pulse, offset, hold_ms, *servo)

@@ -11,7 +11,7 @@ from station.grading.verdict import Doubt
 from station.line.clocks import Odometer
 from station.line.fruit import Counts, Fruit, Record, Sighting
 from station.line.geometry import end_mm, plan_stroke
-from station.line.messages import Cancel, Command, Fire, Release, Result
+from station.line.messages import TAGS, Cancel, Command, Fire, Release, Result
 from station.line.routing import Program
 
 _WITH_STEM = 1.6  # the most that a stem or leaf lengthens a fruit
@@ -30,6 +30,7 @@ class Tracker:
     ) -> None:
         self.program = program
         self.counts = Counts()
+        self.lane_counts = [Counts() for _ in range(config.lanes)]
         self.next_id = first_id
         self.on_belt: dict[int, Fruit] = {}
         """By tag, in the order in which they were fed."""
@@ -44,18 +45,19 @@ class Tracker:
         self._occupied_to_mm = -math.inf
 
     def enter(self, tag: int, front_mm: float) -> Fruit:
-        if tag in self.on_belt:
-            self._retire(self.on_belt[tag], None)
-        fruit = Fruit(self.next_id, tag, self.program, front_mm)
-        self.next_id += 1
-        self.counts.fed += 1
+        fruit = self._count_in(Fruit(self.next_id, tag, self.program, front_mm))
         if not self._config.transfer:
             self._close_up(front_mm)
-        elif at_station := [other for other in self.on_belt.values() if other.origin_mm is None]:
-            for crowded in (*at_station, fruit):  # one push may take them all
+        elif len(at_station := [f for f in self.on_belt.values() if f.origin_mm is None]) > 1:
+            for crowded in at_station:  # one push may take them all
                 self.doubt(crowded, Doubt.CROWDED)
-        self.on_belt[tag] = fruit
         return fruit
+
+    def seat(self, lane: int, cup: int, middle_mm: float) -> Fruit:
+        """A fruit has come into view in a cup. The config has made sure that a stroke has room."""
+        fruit = Fruit(self.next_id, tag_of(self.next_id), self.program, middle_mm)
+        fruit.lane, fruit.cup, fruit.origin_mm = lane, cup, middle_mm
+        return self._count_in(fruit)
 
     def complete(self, fruit: Fruit, rear_mm: float) -> None:
         """The fruit's far end has passed the photo-eye."""
@@ -102,7 +104,8 @@ class Tracker:
         if len(fruit.sightings) < len(self._config.stations):
             return
         views = [view for _, seen in sorted(fruit.sightings.items()) for view in seen.views]
-        fruit.verdict = fruit.program.judge.judge(views)
+        least_seen_pct = self._config.rollers.least_seen_pct if self._config.rollers else 0
+        fruit.verdict = fruit.program.judge.judge(views, sighting.surface, least_seen_pct)
         outlet = fruit.program.outlet_for(fruit.verdict)
         widest_mm = max(view.value("widest_mm") or math.inf for view in views)
         if fruit.rear_mm is not None and fruit.rear_mm - fruit.front_mm > _WITH_STEM * widest_mm:
@@ -120,11 +123,11 @@ class Tracker:
             self.graded_s.append(sighting.delivered_s)
 
     def doubt(self, fruit: Fruit, doubt: Doubt) -> None:
-        if fruit.doubt:
+        if fruit.doubt or self.on_belt.get(fruit.tag) is not fruit:
             return
         fruit.doubt = doubt
         if fruit.commanded and fruit.outlet:
-            self._send(Cancel(self._config.outlets[fruit.outlet].output, fruit.tag))
+            self._send(Cancel(self._config.outlets[fruit.outlet].by_lane[fruit.lane], fruit.tag))
 
     def settle(self, tag: int, result: int) -> None:
         """The board has dealt with a fruit's command."""
@@ -153,6 +156,15 @@ class Tracker:
             self._retire(fruit, None)
         self._waiting.clear()
         self._ahead, self._occupied_to_mm = None, self._odometer.position_mm
+
+    def _count_in(self, fruit: Fruit) -> Fruit:
+        if fruit.tag in self.on_belt:
+            self._retire(self.on_belt[fruit.tag], None)
+        self.next_id += 1
+        self.counts.fed += 1
+        self.lane_counts[fruit.lane].fed += 1
+        self.on_belt[fruit.tag] = fruit
+        return fruit
 
     def _close_up(self, front_mm: float) -> None:
         """Something begins at `front_mm`, which bounds the room behind the fruit ahead of it."""
@@ -188,14 +200,20 @@ class Tracker:
         else:
             fruit.commanded = True
             counts = self._odometer.to_counts(fruit.origin_mm + stroke.travel_mm)
-            self._send(Fire(outlet.output, fruit.tag, counts))
+            self._send(Fire(outlet.by_lane[fruit.lane], fruit.tag, counts))
         return True
 
     def _retire(self, fruit: Fruit, outlet: str | None) -> None:
         del self.on_belt[fruit.tag]
         record = Record.of(fruit, outlet)
         self.counts.add(record)
+        self.lane_counts[fruit.lane].add(record)
         self._finished(record)
+
+
+def tag_of(fruit_id: int) -> int:
+    """The tag of a fruit that the board did not count itself."""
+    return fruit_id % (TAGS - 1) + 1
 
 
 def _same_picture(a: Sighting, b: Sighting) -> bool:

@@ -1,19 +1,34 @@
 """A camera process's ring of recent frames, from which the recorder fetches by id."""
 
 import contextlib
-from collections.abc import Iterable
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
 
 import cv2
+import numpy as np
 
+from station.config.line import LineConfig
 from station.hardware.camera import Capture
 from station.images.pictures import Picture
+from station.images.strips import Cutout, Notes, strip_of
+from station.line.geometry import end_mm
+from station.records.rows import views_to_keep
 from station.vision.compiled import Array, Bytes
 from station.vision.measure import Inspection
+from station.vision.rolling.look import Look
+from station.vision.rolling.skin_map import SkinMap
 
+UNROLLED = 99
+"""In place of a station's number, for the picture of a rolling fruit's whole skin."""
+
+_SPARE_ROWS = 8  # of cups, for the time that a fetch may wait
 _CROPS = 96
 _RAW_FRAMES = 24
+
+_Crop = tuple[Bytes, Array, Bytes]
+"""The RGB planes, the outline in them, and the mask of defects."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,21 +44,33 @@ class Snapshot:
 
 @dataclass(frozen=True, slots=True)
 class Kept:
-    snapshot: Snapshot | None
-    raw: Picture | None
+    snapshots: dict[int, Snapshot]
+    """Numbered from 0, as the views that `rows.py` keeps are; and then UNROLLED."""
+    raw: Picture | None = None
+    notes: Notes | None = None
+    """If `raw` is a strip of a rolling fruit's views."""
 
 
-class Album:
+class Ring(ABC):
+    @abstractmethod
+    def kept(self, frame_id: int, raw: bool) -> Kept: ...
+
+    def serve(self, requests: Connection) -> None:
+        with contextlib.suppress(EOFError, ConnectionError):
+            while True:
+                requests.send(self.kept(*requests.recv()))
+
+
+class Album(Ring):
     def __init__(self, keeps_raw: bool, free: bool) -> None:
         """A free-running camera sees each fruit many times over, so it needs a longer ring."""
-        self._crops: dict[int, tuple[Bytes, Array, Bytes]] = {}
+        self._crops: dict[int, _Crop] = {}
         self._raw: dict[int, Picture] = {}
         self._most_crops, self._keeps_raw = _CROPS * (4 if free else 1), keeps_raw
 
     def add(self, frame_id: int, inspection: Inspection, capture: Capture) -> None:
-        if inspection.skin and (outline := inspection.outline) is not None:
-            crop, defects = inspection.skin.crop, inspection.skin.defects
-            self._crops[frame_id] = crop.unfiltered, crop.grid.from_frame(outline), defects.mask
+        if inspection.skin:
+            self._crops[frame_id] = _crop_of(inspection)
             if len(self._crops) > self._most_crops:
                 del self._crops[next(iter(self._crops))]
         if self._keeps_raw:
@@ -53,21 +80,61 @@ class Album:
 
     def kept(self, frame_id: int, raw: bool) -> Kept:
         crop = self._crops.get(frame_id)
-        return Kept(_snapshot(*crop) if crop else None, self._raw.get(frame_id) if raw else None)
+        return Kept({0: _snapshot(*crop)} if crop else {}, self._raw.get(frame_id) if raw else None)
 
-    def serve(self, requests: Connection) -> None:
-        with contextlib.suppress(EOFError, ConnectionError):
-            while True:
-                requests.send(self.kept(*requests.recv()))
+
+class RollerAlbum(Ring):
+    """By fruit. Most are never pictured, so their skin is unrolled only when it is asked for."""
+
+    def __init__(self, config: LineConfig) -> None:
+        assert config.rollers
+        rows = round((end_mm(config) - config.seen_mm) / config.rollers.pitch_mm)
+        self._most = config.lanes * (rows + _SPARE_ROWS)
+        self._fruit: dict[int, tuple[list[_Crop], SkinMap, Sequence[Cutout]]] = {}
+
+    def add(self, fruit_id: int, skin: SkinMap, cutouts: Sequence[Cutout]) -> None:
+        crops = [_crop_of(skin.looks[i].inspection) for i in views_to_keep(skin.views)]
+        self._fruit[fruit_id] = crops, replace(skin, looks=[*map(_slim, skin.looks)]), cutouts
+        for old_id in list(self._fruit)[: -self._most]:
+            self._fruit.pop(old_id, None)
+
+    def kept(self, frame_id: int, raw: bool) -> Kept:
+        if (fruit := self._fruit.get(frame_id)) is None:
+            return Kept({})
+        crops, skin, cutouts = fruit
+        snapshots = {i: _snapshot(*crop) for i, crop in enumerate(crops)}
+        height, width, _ = (unrolled := skin.unrolled()).shape
+        snapshots[UNROLLED] = Snapshot(width, height, "", "", _jpeg(unrolled))
+        return Kept(snapshots, *strip_of(cutouts)) if raw and cutouts else Kept(snapshots)
+
+
+def _slim(look: Look) -> Look:
+    """Only what unrolling reads, which is a tenth of its megabyte."""
+    skin, planes, floats = look.skin, np.empty(0, np.uint8), np.empty(0, np.float32)
+    skin = skin._replace(
+        crop=skin.crop._replace(rgb=planes, hsi=planes, fruit=planes, skin=planes, facing=floats),
+        shading=skin.shading._replace(darkness=floats, redness=floats, coloured=planes),
+        reading=skin.reading._replace(picture=floats, scores=floats, details=floats),
+        chances=floats,
+    )
+    return look._replace(inspection=Inspection(look.view), skin=skin, print=floats)
+
+
+def _crop_of(inspection: Inspection) -> _Crop:
+    assert inspection.skin and inspection.outline is not None
+    crop = inspection.skin.crop
+    return crop.unfiltered, crop.grid.from_frame(inspection.outline), inspection.skin.defects.mask
+
+
+def _jpeg(bgr: Array) -> bytes:
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 92])[1].tobytes()
 
 
 def _snapshot(rgb: Bytes, outline: Array, defects: Bytes) -> Snapshot:
-    jpeg = cv2.imencode(".jpg", cv2.merge(list(rgb[::-1])), [cv2.IMWRITE_JPEG_QUALITY, 92])[1]
+    jpeg = _jpeg(cv2.merge(list(rgb[::-1])))
     contours, _ = cv2.findContours(defects, cv2.RETR_LIST, cv2.CHAIN_APPROX_TC89_L1)
     height, width = defects.shape
-    return Snapshot(
-        width, height, _path([outline]), _path(c[:, 0] for c in contours), jpeg.tobytes()
-    )
+    return Snapshot(width, height, _path([outline]), _path(c[:, 0] for c in contours), jpeg)
 
 
 def _path(polygons: Iterable[Array]) -> str:

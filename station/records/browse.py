@@ -6,6 +6,7 @@ import time
 from typing import Any
 
 from station.config.recipe import OWN_KIND
+from station.records.album import UNROLLED
 from station.records.budgets import CORRECTED
 from station.records.database import ADD_EVENT, is_damage
 from station.records.rows import unpacked
@@ -88,4 +89,8 @@ def _whole(db: sqlite3.Connection, row: sqlite3.Row) -> Fruit:
     pictures = unless_damaged(db, query, row["id"])
     correction = db.execute("SELECT * FROM corrections WHERE fruit_id = ?", (row["id"],)).fetchone()
     own_kinds = {OWN_KIND + kind: pct for kind, pct in json.loads(row["own_kinds"] or "{}").items()}
-    return {**dict(row), **own_kinds, "pictures": pictures, "correction": correction}
+    shown = {
+        "pictures": [picture for picture in pictures if picture["station"] != UNROLLED],
+        "unrolled": next((picture for picture in pictures if picture["station"] == UNROLLED), None),
+    }
+    return {**dict(row), **own_kinds, **shown, "correction": correction}

@@ -31,6 +31,7 @@ TOTALS = (
 # which it left. Its `outlet` is NULL if nobody knows where it went. `own_kinds` is a JSON
 # object of the percentage that each kind of defect that the user taught covers, if there are any.
 # From feature set 2, `features` is deflated. Only a gap has a `lot_id` among the events.
+# On rollers, `station` numbers the few views that are kept, and 99 is the unrolled skin.
 _SCHEMA = f"""
 CREATE TABLE lots (
     id INTEGER PRIMARY KEY, grower TEXT NOT NULL, variety TEXT NOT NULL, recipe TEXT NOT NULL,
@@ -42,7 +43,8 @@ CREATE TABLE fruit (
     version INTEGER NOT NULL, recipe_version TEXT NOT NULL, model_version TEXT NOT NULL,
     status TEXT NOT NULL, model_grade TEXT, confidence REAL, grade TEXT, size_class TEXT,
     commanded TEXT, confirmed INTEGER NOT NULL, outlet TEXT, doubt TEXT, cut INTEGER NOT NULL,
-    {", ".join(f"{name} REAL" for name in FIGURES)}, reason TEXT NOT NULL, own_kinds TEXT
+    {", ".join(f"{name} REAL" for name in FIGURES)}, reason TEXT NOT NULL, own_kinds TEXT,
+    lane INTEGER NOT NULL DEFAULT 1, views INTEGER, seen_pct REAL
 );
 CREATE INDEX fruit_by_lot ON fruit (lot_id);
 CREATE INDEX fruit_by_grade ON fruit (grade);

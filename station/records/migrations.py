@@ -32,6 +32,9 @@ def _from_1(db: sqlite3.Connection, state_dir: Path) -> None:
     for statement in (
         *(f"ALTER TABLE fruit ADD {kind}_pct REAL" for kind in ("decay", "damage", "blemish")),
         "ALTER TABLE fruit ADD own_kinds TEXT",
+        "ALTER TABLE fruit ADD lane INTEGER NOT NULL DEFAULT 1",
+        "ALTER TABLE fruit ADD views INTEGER",
+        "ALTER TABLE fruit ADD seen_pct REAL",
         "ALTER TABLE events ADD lot_id INTEGER",
         *(f"CREATE TABLE {table}" for table in TOTALS),
     ):

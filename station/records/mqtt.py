@@ -41,14 +41,18 @@ def _send(client: Client, db: sqlite3.Connection, stream: str, lane: str, mqtt: 
     cursor = f"published {stream}"
     rows = db.execute(_STREAMS[stream], (int(note(db, cursor)), _BATCH)).fetchall()
     topic = f"{mqtt.topic}/{stream}"
-    messages = [
-        client.publish(topic, json.dumps({"lane": lane, **dict(row)}), qos=1) for row in rows
-    ]
+    messages = [client.publish(topic, _payload(row, lane), qos=1) for row in rows]
     if not rows or not all(_arrived(client, message) for message in messages):
         return 0
     with db:
         db.execute(SET_NOTE, (cursor, rows[-1]["seq"]))
     return len(rows)
+
+
+def _payload(row: sqlite3.Row, name: str) -> str:
+    """To subscribers, `lane` has always been the line's name."""
+    columns = {"lane_number" if key == "lane" else key: value for key, value in dict(row).items()}
+    return json.dumps({"lane": name, **columns})
 
 
 def _arrived(client: Client, message: MQTTMessageInfo) -> bool:

@@ -15,6 +15,7 @@ from station.config.recording import RECORDING_FILE, RecordedStation, Recording
 from station.files import write_whole
 from station.images.pictures import Picture, raw_png
 from station.images.results import COLUMNS, result_row
+from station.images.strips import NOTES_SUFFIX, Notes
 from station.line.controller import station_name
 from station.line.fruit import Record
 from station.records.album import Kept
@@ -28,6 +29,7 @@ _BACKLOG = 64
 _PICTURES_PER_S = {GOOD: 10, REJECTED_OR_DOUBTFUL: 40}  # more would take time from measuring
 
 Fetch = Callable[[int, bool], Kept | None]
+_Raw = tuple[Picture, Notes | None]
 
 
 class Photographer:
@@ -83,18 +85,19 @@ class Photographer:
             frames = []
             for sighting in record.sightings:
                 kept = self._cameras[sighting.station](sighting.frame_id, raw)
-                if kept and kept.snapshot:
-                    self._recorder.picture(record.fruit_id, sighting.station, worth, kept.snapshot)
-                frames += [kept.raw] if kept and kept.raw else []
+                for slot, snapshot in kept.snapshots.items() if kept else ():
+                    place = sighting.station + slot
+                    self._recorder.picture(record.fruit_id, place, worth, snapshot)
+                frames += [(kept.raw, kept.notes)] if kept and kept.raw else []
             if len(frames) == len(self._cameras):
                 self._saving = self._disk.submit(self._save, record, frames)
 
-    def _save(self, record: Record, frames: list[Picture]) -> None:
+    def _save(self, record: Record, frames: list[_Raw]) -> None:
         """Until the budget is spent. Nothing that was recorded is ever deleted."""
         try:
             if self._raw_bytes is None:
                 self._raw_bytes = sum(path.stat().st_size for path in self._folder.rglob("*.png"))
-            most_bytes = sum(frame.pixels.nbytes for frame in frames) * 1.01
+            most_bytes = sum(frame.pixels.nbytes for frame, _ in frames) * 1.01
             fits = self._raw_bytes + most_bytes <= self._config.records.raw_mb * 1e6
             if fits and not self._recorder.trouble:  # the last of the room is for the records
                 self._raw_bytes += self._write(record, frames)
@@ -102,7 +105,7 @@ class Photographer:
         except OSError as error:
             self.trouble = error.strerror
 
-    def _write(self, record: Record, frames: list[Picture]) -> int:
+    def _write(self, record: Record, frames: list[_Raw]) -> int:
         program = record.program
         # A new run may have new calibrations, so it has a folder of its own.
         folder = self._folder / f"from-{self._first_id}-version-{program.number}"
@@ -111,19 +114,29 @@ class Photographer:
                 RecordedStation(
                     pixel_format=frame.pixel_format, calibration=calibration, roi_px=s.roi_px
                 )
-                for frame, calibration, s in zip(
+                for (frame, _), calibration, s in zip(
                     frames, self._calibrations, self._config.stations, strict=True
                 )
             )
             recipe, version = program.judge.recipe.name, program.judge.version
             write_whole(folder / LIVE_RESULTS, f"{','.join(COLUMNS)}\r\n".encode())
+            rollers = self._config.rollers
             document.write(
                 folder / RECORDING_FILE,
-                Recording(recipe=recipe, recipe_version=version, stations=stations),
+                Recording(
+                    recipe=recipe,
+                    recipe_version=version,
+                    stations=stations,
+                    least_seen_pct=rollers.least_seen_pct if rollers else None,
+                ),
             )
-        encoded = [raw_png(frame.pixels) for frame in frames]
-        for station, content in enumerate(encoded):
-            write_whole(folder / station_name(station) / f"{record.fruit_id}.png", content)
+        encoded = [raw_png(frame.pixels) for frame, _ in frames]
+        for station, (content, (_, notes)) in enumerate(zip(encoded, frames, strict=True)):
+            path = folder / station_name(station) / f"{record.fruit_id}.png"
+            if notes:
+                with_lane = notes.model_copy(update={"lane": record.lane + 1})
+                write_whole(path.with_suffix(NOTES_SUFFIX), with_lane.model_dump_json().encode())
+            write_whole(path, content)
         with (folder / LIVE_RESULTS).open("a", newline="", encoding="utf-8") as stream:
             row_writer(stream)(result_row(f"{station_name(0)}/{record.fruit_id}.png", record))
         return sum(map(len, encoded))

@@ -12,13 +12,15 @@ from station.records.database import FIGURES, NO_LOT
 from station.records.totals import UNSTORED, add_to_totals
 from station.vision.compiled import Array
 from station.vision.features.catalogue import VERSION
+from station.vision.view import View
 
 Timed = tuple[Record, float]
 
+_ROLLING_VIEWS = 3  # a third of a turn apart, they show nearly all that the rest do
 _COLUMNS = (
     *("id", "lot_id", "time", "version", "recipe_version", "model_version", "status"),
     *("model_grade", "confidence", "grade", "size_class", "commanded", "confirmed", "outlet"),
-    *("doubt", "cut", *FIGURES, "reason", "own_kinds"),
+    *("doubt", "cut", *FIGURES, "reason", "own_kinds", "lane", "views", "seen_pct"),
 )
 _NAMES = ", ".join(_COLUMNS)
 
@@ -39,12 +41,26 @@ def count_fruit(db: sqlite3.Connection, fruit: Sequence[Timed], sign: int = 1) -
 
 def add_views(db: sqlite3.Connection, fruit: Sequence[Timed]) -> None:
     rows = (
-        (record.fruit_id, sighting.station, view.measured_as, VERSION, _packed(view.features))
+        (
+            record.fruit_id,
+            sighting.station + slot,
+            view.measured_as,
+            VERSION,
+            _packed(view.features),
+        )
         for record, _ in fruit
         for sighting in record.sightings
-        if (view := sighting.views[0]).features is not None
+        for slot, i in enumerate(views_to_keep(sighting.views) if sighting.surface else [0])
+        if (view := sighting.views[i]).features is not None
     )
     db.executemany("INSERT INTO views VALUES (?, ?, ?, ?, ?)", rows)
+
+
+def views_to_keep(views: Sequence[View]) -> list[int]:
+    """Which of a rolling fruit's: the most marked, and a few spread evenly from it."""
+    count = len(views)
+    worst = max(range(count), key=lambda i: views[i].value("defect_pct") or 0)
+    return sorted({(worst + n * count // _ROLLING_VIEWS) % count for n in range(_ROLLING_VIEWS)})
 
 
 def _packed(features: Array) -> bytes:
@@ -67,4 +83,5 @@ def _row(record: Record, at: float) -> tuple[object, ...]:
         *(getattr(verdict, name) for name in FIGURES),
         record.reason,
         json.dumps(dict(verdict.own_kinds_pct)) if verdict.own_kinds_pct else None,
+        *(record.lane + 1, record.views, verdict.seen_pct),
     )

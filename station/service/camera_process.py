@@ -10,9 +10,11 @@ from multiprocessing.process import BaseProcess
 from station.line.alarms import Kind
 from station.line.controller import Controller, Triggered, station_name
 from station.line.fruit import Sighting
+from station.line.surveys import Order, Survey
 from station.records.album import Kept
-from station.service.camera_worker import AcceptLight, Health, Job, work
+from station.service.camera_worker import AcceptLight, BeltWorker, Health, Job, work
 from station.service.processes import CONTEXT
+from station.service.roller_worker import RollerWorker
 from station.vision.measure import Measurer
 
 _FIRST_WORD_S = 180.0  # the first start of all compiles the kernels
@@ -56,6 +58,8 @@ class CameraProcess:
         self._deadline_s, self._first_word_s = now_s + _SILENCE_S, _OPENING_S
         if isinstance(message, Sighting):
             self._controller.sighted(message)
+        elif isinstance(message, Survey):
+            self._controller.surveyed(message)
         elif message.problem:
             self._deadline_s = now_s + _OPENING_S
             self._controller.camera_lost(station, message.problem)
@@ -107,9 +111,12 @@ class CameraProcess:
         """Expose a wanted frame, or drop one that the board has exposed and is not wanted."""
         if trigger.wanted != (self._job.camera.trigger == "software"):
             return
+        self.tell(trigger)
+
+    def tell(self, order: Order | Triggered) -> None:
         # A camera that has frozen reads no orders, and the loop must not wait for it.
         if self._pipe and select.select([], [self._pipe], [], 0)[1]:
-            self._order(trigger)
+            self._order(order)
 
     def close(self) -> None:
         """Let it close its camera, since a driver that is killed may hold the device a while."""
@@ -128,8 +135,9 @@ class CameraProcess:
         self._pipe, far_end = CONTEXT.Pipe()
         self._album, albums_far_end = CONTEXT.Pipe()
         name = station_name(self._job.station)
+        kind = RollerWorker if self._job.config.rollers else BeltWorker
         self._process = CONTEXT.Process(
-            target=work, args=(self._job, far_end, albums_far_end), name=name, daemon=True
+            target=work, args=(kind, self._job, far_end, albums_far_end), name=name, daemon=True
         )
         self._process.start()
         far_end.close()

@@ -6,16 +6,19 @@ import os
 import select
 import threading
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
+from typing import Generic, TypeVar
 
 from station.config.camera import CameraConfig
+from station.config.line import LineConfig
 from station.errors import StationError
 from station.hardware.camera import Camera, Capture
-from station.line.admission import Triage
+from station.line.admission import Triage, time_to_spare_s
 from station.line.fruit import Sighting
-from station.records.album import Album
+from station.records.album import Album, Ring
 from station.service.processes import leave_signals_to_the_service
 from station.vision.lens_watch import LensWatch, Symptoms
 from station.vision.measure import Measurer
@@ -27,18 +30,21 @@ BEAT_S = 0.2
 _REOPEN_S = 0.5
 _NICENESS = 5  # under overload, the controller must still get the processor when it wants it
 
+RingT = TypeVar("RingT", bound=Ring)
+
 
 @dataclass(frozen=True, slots=True)
 class Job:
     station: int
     open_camera: Callable[[], Camera]
     measurer: Measurer
-    camera: CameraConfig
-    stale_s: float
-    """A frame that has waited this long is too late to be worth measuring."""
-    keeps_raw: bool
+    config: LineConfig
     belt_level: float | None
     """How bright the belt was when the light was last accepted."""
+
+    @property
+    def camera(self) -> CameraConfig:
+        return self.config.stations[self.station].camera
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,20 +62,24 @@ class AcceptLight:
     """An order to take the present light as the usual one."""
 
 
-class Worker:
-    def __init__(self, job: Job, pipe: Connection, album: Album) -> None:
-        self._album = album
+class Worker(ABC, Generic[RingT]):
+    """Keeps a camera open and reports its health, whatever is done with the frames."""
+
+    def __init__(self, job: Job, pipe: Connection, album: RingT) -> None:
+        self.album, self._sending = album, threading.Lock()
         self._job, self._pipe, self._measurer = job, pipe, job.measurer
         # Frame ids go on rising across a restart, so an old id never fetches a new picture.
         self._skipped, self._frames = 0, time.monotonic_ns()
         self._frame_px: tuple[int, int] | None = None
         self._free = job.camera.trigger == "free"
-        self._triage = Triage(job.stale_s, job.camera)
-        self._lens = LensWatch(job.belt_level, triggered=not self._free)
+        self._triage = Triage(time_to_spare_s(job.config), job.camera)
+        # Only on a belt does a trigger promise a fruit.
+        self._lens = LensWatch(job.belt_level, triggered=not (self._free or job.config.rollers))
 
     def run(self) -> None:
         """Work until the controller closes the pipe."""
-        warm_up(self._measurer, self._job.camera.pixel_format or "BayerRG8")
+        rolling = self._job.config.rollers is not None
+        warm_up(self._measurer, self._job.camera.pixel_format or "BayerRG8", rolling)
         gc.freeze()
         with contextlib.suppress(EOFError, ConnectionError):
             while True:
@@ -77,7 +87,7 @@ class Worker:
                     with contextlib.closing(self._job.open_camera()) as camera:
                         self._watch(camera)
                 except StationError as error:
-                    self._pipe.send(Health(str(error)))
+                    self._send(Health(str(error)))
                     time.sleep(_REOPEN_S)
 
     def _watch(self, camera: Camera) -> None:
@@ -88,7 +98,7 @@ class Worker:
         while True:
             if time.monotonic() - beat_s >= BEAT_S:
                 beat_s = time.monotonic()
-                self._pipe.send(
+                self._send(
                     Health(
                         None,
                         self._skipped,
@@ -101,7 +111,32 @@ class Worker:
             with camera.capture(poll_s) as capture:
                 self._take_orders(camera)
                 if capture:
-                    self._measure(capture)
+                    self._consider(capture)
+
+    def _consider(self, capture: Capture) -> None:
+        start_s = time.monotonic()
+        if not self._triage.wants(capture.exposed_s, start_s):
+            self._skipped += 1
+            return
+        frame = Frame.of(capture.pixels, capture.pixel_format)
+        self._frames, self._frame_px = self._frames + 1, (frame.width_px, frame.height_px)
+        self._measure(capture, frame, start_s)
+
+    def _send(self, message: object) -> None:
+        with self._sending:
+            self._pipe.send(message)
+
+    @abstractmethod
+    def _take_orders(self, camera: Camera) -> None: ...
+
+    @abstractmethod
+    def _measure(self, capture: Capture, frame: Frame, start_s: float) -> None: ...
+
+
+class BeltWorker(Worker[Album]):
+    def __init__(self, job: Job, pipe: Connection) -> None:
+        keeps_raw = job.config.records.raw_every is not None
+        super().__init__(job, pipe, Album(keeps_raw, job.camera.trigger == "free"))
 
     def _take_orders(self, camera: Camera) -> None:
         while select.select([self._pipe], [], [], 0)[0]:
@@ -115,27 +150,26 @@ class Worker:
             else:
                 self._triage.refuse(order.when_s)
 
-    def _measure(self, capture: Capture) -> None:
-        start_s = time.monotonic()
-        if not self._triage.wants(capture.exposed_s, start_s):
-            self._skipped += 1
-            return
-        frame, optics = Frame.of(capture.pixels, capture.pixel_format), self._measurer.optics
-        inspection = self._measurer.inspect(frame)
+    def _measure(self, capture: Capture, frame: Frame, start_s: float) -> None:
+        inspection, optics = self._measurer.inspect(frame), self._measurer.optics
         traffic = None
         if self._free and optics:
             traffic = see_traffic(inspection, frame, optics, self._job.camera.travel)
-        self._frames, self._frame_px = self._frames + 1, (frame.width_px, frame.height_px)
         when, views = (capture.exposed_s, capture.delivered_s), (inspection.view,)
         took_s = time.monotonic() - start_s
-        self._pipe.send(Sighting(self._job.station, *when, views, self._frames, traffic, took_s))
-        self._album.add(self._frames, inspection, capture)
+        self._send(Sighting(self._job.station, *when, views, self._frames, traffic, took_s))
+        self.album.add(self._frames, inspection, capture)
         self._lens.observe(inspection, frame)
 
 
-def work(job: Job, pipe: Connection, requests: Connection) -> None:
+def work(
+    kind: Callable[[Job, Connection], Worker[RingT]],
+    job: Job,
+    pipe: Connection,
+    requests: Connection,
+) -> None:
     leave_signals_to_the_service()
     os.nice(_NICENESS)
-    album = Album(job.keeps_raw, job.camera.trigger == "free")
-    threading.Thread(target=album.serve, args=(requests,), name="album", daemon=True).start()
-    Worker(job, pipe, album).run()
+    worker = kind(job, pipe)
+    threading.Thread(target=worker.album.serve, args=(requests,), name="album", daemon=True).start()
+    worker.run()

@@ -74,6 +74,8 @@ class Loop:
             self.cameras[switch.station].measure_with(switch.measurer)
         for trigger in _drained(controller.triggers):
             self.cameras[trigger.station].triggered(trigger)
+        for order in _drained(controller.orders):
+            self.cameras[0].tell(order)
         for camera in self.cameras:
             camera.supervise(now_s)
         for record in _drained(controller.records):

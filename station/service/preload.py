@@ -4,7 +4,7 @@ import gc
 
 import numpy as np
 
-import station.service.camera_worker  # noqa: F401
+import station.service.roller_worker  # noqa: F401
 from station.service.processes import leave_signals_to_the_service
 from station.vision.pixels.masks import count_set
 

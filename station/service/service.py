@@ -107,6 +107,7 @@ class Service:
         config, self._setup, self._folder = setup.config, setup, folder
         self._recorder, self._belt_levels = folder.recorder, setup.standing.belt_levels
         devices = stack.enter_context(contextlib.closing(open_devices(setup)))
+        self._devices = devices
         self._loop = wire(setup, devices, self._recorder.next_id, self._on_record, self._on_alarm)
         stack.callback(self._loop.close)
         cameras = [camera.fetch for camera in self._loop.cameras]
@@ -196,7 +197,9 @@ class Service:
         log.info("winding down", on_belt=controller.on_belt)
         if not self._successor:
             notify("STOPPING=1")
-        clear_mm = odometer.position_mm + _FEEDER_TO_EYE_MM * controller.wanted
+        # A fruit on rollers is counted only once the camera has seen it.
+        unseen_mm = controller.config.stations[0].offset_mm if controller.config.rollers else 0
+        clear_mm = odometer.position_mm + (_FEEDER_TO_EYE_MM + unseen_mm) * controller.wanted
         controller.stop()
         while not self._programs.close():
             self._turn()
@@ -242,6 +245,7 @@ class Service:
     def _on_record(self, record: Record) -> None:
         self._recorder.fruit(record)
         self._photographer.want(record)
+        self._devices.witness(record)
         log.debug("fruit", id=record.fruit_id, outlet=record.outlet, reason=record.reason)
 
     def _on_alarm(self, alarm: Alarm) -> None:

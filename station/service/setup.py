@@ -7,7 +7,7 @@ import structlog
 
 from station.config import document
 from station.config.calibration import Calibration
-from station.config.line import RENDERED_MM_PER_PX, SIMULATED, LineConfig, Station
+from station.config.line import SIMULATED, LineConfig, Station
 from station.config.recipe import load_recipe
 from station.errors import InputError
 from station.grading.judge import Judge
@@ -81,4 +81,4 @@ def load_calibration(
             structlog.get_logger().warning(calibration.doubt, file=str(station.calibration))
         return calibration
     rendered = station.camera.driver == SIMULATED and not config.simulation.pictures
-    return Calibration(mm_per_px=RENDERED_MM_PER_PX, mid_height=True) if rendered else None
+    return Calibration(mm_per_px=config.rendered_mm_per_px, mid_height=True) if rendered else None

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
+from station.line.controller import Controller
+from station.line.fruit import Counts
 from station.service.control import Json
 from station.service.loop import Loop
 
@@ -9,6 +11,28 @@ from station.service.loop import Loop
 def _in_order(counts: Mapping[str, int], names: Iterable[str]) -> dict[str, int]:
     """Those of an earlier recipe come last."""
     return {name: counts[name] for name in (*names, *counts) if name in counts}
+
+
+def _account(counts: Counts, controller: Controller) -> Json:
+    return {
+        "fed": counts.fed,
+        "delivered": counts.delivered,
+        "rechecked": counts.rechecked,
+        "on_belt": counts.fed - counts.delivered - counts.rechecked - counts.unaccounted,
+        "unaccounted": counts.unaccounted,
+        "by_grade": _in_order(counts.by_grade, controller.program.judge.recipe.grades),
+        "by_outlet": _in_order(counts.by_outlet, controller.config.outlets),
+        "rechecks_by_cause": dict(counts.by_doubt.most_common()),
+    }
+
+
+def _lanes(controller: Controller) -> list[Json]:
+    """A belt lists none."""
+    return [
+        {"lane": lane + 1, **_account(controller.lane_counts[lane], controller)}
+        | {"ahead_mm": round(ahead_mm, 1), "aside_mm": round(aside_mm, 1)}
+        for lane, (ahead_mm, aside_mm) in enumerate(controller.off_centre_mm)
+    ]
 
 
 def status_of(loop: Loop) -> Json:
@@ -23,14 +47,9 @@ def status_of(loop: Loop) -> Json:
         "lot_id": program.lot_id,
         "next_fruit_id": controller.next_fruit_id,
         "speed_mm_s": round(controller.odometer.speed_mm_s),
-        "fed": counts.fed,
-        "delivered": counts.delivered,
-        "rechecked": counts.rechecked,
-        "on_belt": controller.on_belt,
-        "unaccounted": counts.unaccounted,
-        "by_grade": _in_order(counts.by_grade, program.judge.recipe.grades),
-        "by_outlet": _in_order(counts.by_outlet, controller.config.outlets),
-        "rechecks_by_cause": dict(counts.by_doubt.most_common()),
+        **_account(counts, controller),
+        "views_per_fruit": round(counts.views / counts.delivered, 1) if counts.delivered else None,
+        "lanes": _lanes(controller),
         "latency_p50_ms": loop.latency.percentile_ms(50),
         "latency_p99_ms": loop.latency.percentile_ms(99),
         "damaged_packets": loop.board.damaged_packets,

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 
-from station.line.admission import time_to_spare_s
 from station.line.alarms import Alarm
 from station.line.controller import Controller, station_name
 from station.line.fruit import Record
@@ -29,9 +28,7 @@ def wire(
             station=i,
             open_camera=devices.camera(i),
             measurer=measurer,
-            camera=config.stations[i].camera,
-            stale_s=time_to_spare_s(config),
-            keeps_raw=config.records.raw_every is not None,
+            config=config,
             belt_level=setup.standing.belt_levels.get(station_name(i)),
         )
         cameras.append(CameraProcess(job, controller, time.monotonic()))

@@ -1,11 +1,12 @@
 """The belt and its fruit. It knows where each one lands, and nothing of what was intended."""
 
 import math
+import random
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from station.config.line import LineConfig, Outlet
+from station.config.line import LineConfig, Paddle
 from station.config.recipe import RECHECK
 from station.line.geometry import end_mm
 from station.sim.timeline import Timeline
@@ -25,6 +26,9 @@ class Body:
     touched: bool = False
     """Whether an injected fault may have affected it."""
     landed: str | None = None
+    lane: int = 0
+    slip_mm: float = 0
+    """How far it falls behind the encoder on its way to the outlets."""
 
 
 class Belt:
@@ -38,12 +42,15 @@ class Belt:
         self._config, self._on_landing = config, on_landing
         self._end_mm = end_mm(config)
         self._extended_mm: dict[int, float] = {}
-        self._outlets = {outlet.output: (name, outlet) for name, outlet in config.outlets.items()}
+        self._paddles = {paddle.output: paddle for paddle in config.paddles}
+        self._random = random.Random(f"belt {config.simulation.seed}")
+        # The config has the offsets as somebody measured them, and these are the true ones.
+        self._station_offsets_mm = [self._truly(s.offset_mm) for s in config.stations]
+        self._offsets_mm = {p.output: self._truly(p.outlet.offset_mm) for p in config.paddles}
 
     def load(self, diameter_mm: float, before_eye_mm: float) -> Body:
         eye_mm = self.position_mm + before_eye_mm
-        body = self.bodies[self.fed] = Body(self.fed, diameter_mm, eye_mm, None)
-        self.fed += 1
+        body = self._add(diameter_mm, eye_mm)
         self.marks.at(eye_mm - diameter_mm / 2, partial(self._beam, 1))
         self.marks.at(eye_mm + diameter_mm / 2, partial(self._beam, -1))
         if not self._config.transfer:
@@ -59,11 +66,11 @@ class Belt:
 
     def in_view(self, station: int, reach_mm: float) -> list[tuple[float, Body]]:
         """The fruit near a station, nearest first, each with how far past its middle it is."""
-        stations, transfer = self._config.stations, self._config.transfer
-        stop_mm = stations[-1].offset_mm if transfer else math.inf
+        offsets_mm, transfer = self._station_offsets_mm, self._config.transfer
+        stop_mm = offsets_mm[-1] if transfer else math.inf
         near = []
         for body in reversed(self.bodies.values()):
-            past_mm = min(self.position_mm - body.eye_mm, stop_mm) - stations[station].offset_mm
+            past_mm = min(self.position_mm - body.eye_mm, stop_mm) - offsets_mm[station]
             if past_mm > reach_mm + _DISORDER_MM:
                 break
             if abs(past_mm) < reach_mm and (not transfer or body.origin_mm is None):
@@ -79,24 +86,37 @@ class Belt:
         )
 
     def move_motor(self, output: int, extended: bool) -> None:
-        if output not in self._outlets:
+        if output not in self._paddles:
             if extended:
                 for _, body in self.in_view(len(self._config.stations) - 1, reach_mm=60):
                     self._carry(body, self.position_mm)
         elif extended:
             self._extended_mm[output] = self.position_mm
         else:
-            self._sweep(*self._outlets[output], self._extended_mm.pop(output))
+            self._sweep(self._paddles[output], self._extended_mm.pop(output))
 
-    def _sweep(self, name: str, outlet: Outlet, since_mm: float) -> None:
+    def _truly(self, offset_mm: float) -> float:
+        return offset_mm + self._random.uniform(-1, 1) * self._config.simulation.offset_error_mm
+
+    def _add(self, diameter_mm: float, eye_mm: float) -> Body:
+        slip_mm = self._random.uniform(-1, 1) * self._config.simulation.slip_mm
+        body = self.bodies[self.fed] = Body(self.fed, diameter_mm, eye_mm, None, slip_mm=slip_mm)
+        self.fed += 1
+        return body
+
+    def _sweep(self, paddle: Paddle, since_mm: float) -> None:
         """A paddle takes every fruit that came before it while it was out."""
         low, high = sorted((since_mm, self.position_mm))
         for body in list(self.bodies.values()):
-            if body.origin_mm is not None:
-                at_paddle_mm = body.origin_mm + outlet.offset_mm
-                miss_mm = max(low - at_paddle_mm, at_paddle_mm - high) - outlet.width_mm / 2
-                if miss_mm < body.diameter_mm / 2:
-                    self._land(body, name if miss_mm <= 0 else FLOOR)
+            if body.origin_mm is not None and body.lane == paddle.lane:
+                at_paddle_mm = body.origin_mm + body.slip_mm + self._offsets_mm[paddle.output]
+                miss_mm = max(low - at_paddle_mm, at_paddle_mm - high) - paddle.outlet.width_mm / 2
+                if miss_mm < self._target_mm(body) / 2:
+                    self._land(body, paddle.name if miss_mm <= 0 else FLOOR)
+
+    def _target_mm(self, body: Body) -> float:
+        """The length of what a paddle can strike."""
+        return body.diameter_mm
 
     def _carry(self, body: Body, origin_mm: float) -> None:
         body.origin_mm = origin_mm

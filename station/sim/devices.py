@@ -8,6 +8,7 @@ from station.config.line import SIMULATED
 from station.hardware.board import Board, Host
 from station.hardware.camera import Camera
 from station.hardware.serial_port import SerialBoard
+from station.line.fruit import Record
 from station.line.routing import Program
 from station.service.control import Json
 from station.service.devices import RealDevices
@@ -39,6 +40,9 @@ class SimulatedDevices:
 
     def prepare(self, program: Program, measurers: Sequence[Measurer]) -> Callable[[], None]:
         return self._rig.regrade(program, measurers)
+
+    def witness(self, record: Record) -> None:
+        self._rig.witness(record)
 
     def status(self) -> Json:
         return {"simulation": self._rig.report()}

@@ -21,13 +21,23 @@ class Faults:
     emergency_stop: float = 0
     jam: float = 0
     dead_encoder: float = 0
+    # Only on rollers, where `close_pair` is two fruit in a cup.
+    hop: float = 0
+    stuck: float = 0
+    missed_cup: float = 0
+    stray_pulse: float = 0
 
     @classmethod
-    def named(cls, chances: Mapping[str, float]) -> "Faults":
+    def named(cls, chances: Mapping[str, float], rollers: bool = False) -> "Faults":
+        known = ROLLER_NAMES if rollers else NAMES
         for name in chances:
-            if name not in NAMES:
-                raise InputError(f"There is no fault {name!r}. Use one of: {', '.join(NAMES)}.")
+            if name not in known:
+                where = " on a belt" * (name in ROLLER_NAMES)
+                raise InputError(
+                    f"There is no fault {name!r}{where}. Use one of: {', '.join(known)}."
+                )
         return cls(**chances)
 
 
-NAMES = tuple(field.name for field in fields(Faults))
+ROLLER_NAMES = tuple(field.name for field in fields(Faults))
+NAMES = ROLLER_NAMES[: ROLLER_NAMES.index("hop")]

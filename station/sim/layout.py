@@ -8,8 +8,32 @@ from station.config.recipe import REJECT, Recipe
 from station.line.routing import Assignment
 
 PITCH_MM = 200.0
+_LAG_MM, _PULSE_MM = 20, 30  # of belt travel
 _LINK_PER_S = 200  # beyond this, the events would fill half of the usual serial link
 _GRADING_S = 0.12  # from the last camera to the first paddle
+
+CUP_MM, _VIEW_MM, _LANE_MM = 95.0, 1200.0, 110.0  # which gives 13 views of each fruit
+_FILLED = 0.9  # of the cups
+_MAPPING_S = 0.4  # from a cup's last frame to the first outlet
+
+
+def own_outlets(recipe: Recipe) -> dict[str, Assignment]:
+    """One for each grade, the worst first."""
+    *better, worst = recipe.grades
+    names = {REJECT if recipe.reject_grade else worst: worst} | {grade: grade for grade in better}
+    return {name: Assignment((grade,)) for name, grade in names.items()}
+
+
+def imperfect(config: LineConfig) -> LineConfig:
+    """The same machine, out by nearly all of `tolerance_mm` when its errors add up."""
+    tolerance_mm = config.belt.tolerance_mm
+    errors = {
+        "slip_mm": tolerance_mm / 2,
+        "offset_error_mm": tolerance_mm / 6,
+        # With a transfer push, two strokes decide where a fruit is met.
+        "lag_jitter_ms": 1000 * tolerance_mm / 6 / config.belt.fastest_mm_s,
+    }
+    return config.model_copy(update={"simulation": config.simulation.model_copy(update=errors)})
 
 
 def simulated_line(
@@ -24,12 +48,52 @@ def simulated_line(
     The pitch is fixed, so the belt's speed and the paddles' timing scale with the rate.
     """
     speed_mm_s = PITCH_MM * rate_per_s
-    to_ms = 1000 / speed_mm_s
     first_mm = PITCH_MM * cameras + max(PITCH_MM * 1.5, speed_mm_s * _GRADING_S)
-    *better, worst = recipe.grades
-    names = {REJECT if recipe.reject_grade else worst: worst} | {grade: grade for grade in better}
-    outlets = outlets or {name: Assignment((grade,)) for name, grade in names.items()}
+    content = {
+        "stations": [_station(PITCH_MM * (i + 1) - 50, i) for i in range(cameras)],
+        "outlets": {
+            name: {"output": cameras + i, "offset_mm": first_mm + i * PITCH_MM, "width_mm": 90}
+            | _stroke(outlet, speed_mm_s)
+            for i, (name, outlet) in enumerate((outlets or own_outlets(recipe)).items())
+        },
+    }
+    return _line(rate_per_s, speed_mm_s, content | settings)
+
+
+def simulated_rollers(
+    recipe: Recipe, rate_per_s: float, lanes: int = 2, **settings: Any
+) -> LineConfig:
+    """`rate_per_s` counts all the lanes together."""
+    speed_mm_s, offset_mm = CUP_MM * rate_per_s / lanes / _FILLED, _VIEW_MM / 2 + 2 * CUP_MM
+    first_mm = offset_mm + _VIEW_MM / 2 + 2 * CUP_MM + speed_mm_s * _MAPPING_S
+    lanes_mm = [_LANE_MM * (lane - (lanes - 1) / 2) for lane in range(lanes)]
+    content = {
+        "stations": [_station(offset_mm, 0)],
+        "rollers": {"pitch_mm": CUP_MM, "view_mm": _VIEW_MM, "lanes_mm": lanes_mm},
+        "outlets": {
+            name: {
+                "outputs": [1 + i * lanes + lane for lane in range(lanes)],
+                "offset_mm": first_mm + i * PITCH_MM,
+                "width_mm": 50,
+            }
+            | _stroke(outlet, speed_mm_s)
+            for i, (name, outlet) in enumerate(own_outlets(recipe).items())
+        },
+    }
+    return _line(rate_per_s, speed_mm_s, content | settings)
+
+
+def _station(offset_mm: float, output: int) -> dict[str, Any]:
     camera = {"driver": SIMULATED, "delay_ms": (0, 1)}
+    return {"offset_mm": offset_mm, "trigger_output": output, "camera": camera}
+
+
+def _stroke(outlet: Assignment, speed_mm_s: float) -> dict[str, Any]:
+    lag_ms, pulse_ms = (min(1000 * mm / speed_mm_s, 2000) for mm in (_LAG_MM, _PULSE_MM))
+    return {"lag_ms": lag_ms, "pulse_ms": pulse_ms, "grades": outlet.grades, "sizes": outlet.sizes}
+
+
+def _line(rate_per_s: float, speed_mm_s: float, settings: dict[str, Any]) -> LineConfig:
     content = {
         "name": "simulated line",
         "recipe": "apple",
@@ -37,22 +101,6 @@ def simulated_line(
         "belt": {"speed_mm_s": speed_mm_s, "counts_per_mm": 4},
         "console": None,
         "photo_eye": {"debounce_ms": 0},
-        "stations": [
-            {"offset_mm": PITCH_MM * (i + 1) - 50, "trigger_output": i, "camera": camera}
-            for i in range(cameras)
-        ],
-        "outlets": {
-            name: {
-                "output": cameras + i,
-                "offset_mm": first_mm + i * PITCH_MM,
-                "width_mm": 90,
-                "lag_ms": min(20 * to_ms, 2000),
-                "pulse_ms": min(30 * to_ms, 2000),
-                "grades": outlet.grades,
-                "sizes": outlet.sizes,
-            }
-            for i, (name, outlet) in enumerate(outlets.items())
-        },
     }
-    simulation = {"rate_per_s": rate_per_s} | settings.pop("simulation", {})
+    simulation = {"rate_per_s": rate_per_s} | settings.get("simulation", {})
     return LineConfig.model_validate(content | settings | {"simulation": simulation})

@@ -21,10 +21,13 @@ from typing import Any
 from station.config.line import SIMULATED, LineConfig
 from station.errors import InputError, StationError
 from station.hardware.camera import Camera
+from station.line.fruit import Record
 from station.line.routing import Program
-from station.sim.camera import EXPOSURE, SimulatedCamera
+from station.sim.audit import Audit, Claim
+from station.sim.camera import SimulatedCamera, word_of
 from station.sim.faults import Faults
 from station.sim.rig import Exposure, Rig
+from station.sim.roller_rig import RollerRig
 from station.sim.stock import Regraded, Stock, prepare_stock
 from station.vision.measure import Measurer
 
@@ -39,12 +42,8 @@ class LiveRig:
         measurers: Sequence[Measurer],
         context: ForkServerContext,
     ) -> None:
-        Faults.named(config.simulation.faults)
-        if any(
-            s.camera.driver == SIMULATED and s.camera.trigger == "free" for s in config.stations
-        ):
-            raise InputError("A simulated camera cannot run free. Set its trigger to hardware.")
-        self._asking = threading.Lock()
+        _check(config)
+        self._asking, self._audited = threading.Lock(), _is_audited(config)
         self._folder = config.state_dir / "simulated-frames"
         try:
             self._folder.mkdir(exist_ok=True)
@@ -58,16 +57,18 @@ class LiveRig:
         self._camera_ends = [camera_end for camera_end, _ in pairs]
         rig_ends = [rig_end for _, rig_end in pairs]
         self._pipe, pipe = context.Pipe()
-        arguments = config, self._stock, rig_ends, pipe
+        claims, self._claims = context.Pipe(duplex=False)
+        arguments = config, self._stock, rig_ends, pipe, claims
         self._process = context.Process(target=_run, args=arguments, name="rig", daemon=True)
         self._process.start()
         pipe.close()
+        claims.close()
         for end in rig_ends:
             end.close()
         self.device: str = self._receive()
 
     def camera(self, station: int) -> Callable[[], Camera]:
-        return partial(SimulatedCamera, self._camera_ends[station], self._stock.frames[station])
+        return partial(SimulatedCamera, self._camera_ends[station], self._stock.sensors[station])
 
     def report(self) -> dict[str, Any]:
         """Where the fruit have physically landed."""
@@ -80,10 +81,16 @@ class LiveRig:
         """Work out what each fruit earns under a new program; the result puts that into effect."""
         return partial(self._pipe.send, self._stock.graded(program, measurers))
 
+    def witness(self, record: Record) -> None:
+        if self._audited:
+            with contextlib.suppress(ConnectionError):  # `report` says that the rig has stopped
+                self._claims.send(Claim.of(record))
+
     def close(self) -> None:
         self._process.kill()
         self._process.join()
         self._pipe.close()
+        self._claims.close()
         for end in self._camera_ends:
             end.close()
         shutil.rmtree(self._folder, ignore_errors=True)
@@ -95,26 +102,50 @@ class LiveRig:
             raise StationError("The simulated machine has stopped.") from None
 
 
-def _run(config: LineConfig, stock: Stock, cameras: list[socket.socket], pipe: Connection) -> None:
+def _check(config: LineConfig) -> None:
+    Faults.named(config.simulation.faults, config.rollers is not None)
+    for camera in (s.camera for s in config.stations if s.camera.driver == SIMULATED):
+        if camera.trigger == "free" and not config.rollers:
+            raise InputError(
+                "A belt's simulated camera cannot run free. Set its trigger to hardware."
+            )
+        if camera.travel != "right" and config.rollers:
+            raise InputError("Simulated rollers run to the right. Remove the camera's travel.")
+
+
+def _is_audited(config: LineConfig) -> bool:
+    return config.rollers is not None and config.stations[0].camera.driver == SIMULATED
+
+
+def _run(
+    config: LineConfig,
+    stock: Stock,
+    cameras: list[socket.socket],
+    pipe: Connection,
+    claims: Connection,
+) -> None:
     cable, host_end = os.openpty()
     tty.setraw(host_end)
     os.set_blocking(cable, False)
     start_s, unsent = time.monotonic(), bytearray()
+    audit = Audit(start_s) if _is_audited(config) else None
 
     def to_camera(exposure: Exposure) -> None:
-        index = -1 if exposure.number is None else stock.which(exposure.number)
-        message = EXPOSURE.pack(index, start_s + exposure.time_s, time.monotonic())
+        if audit:
+            audit.exposed(exposure)
+        scene = stock.scene(exposure, config.rollers is not None)
+        message = word_of(scene, start_s + exposure.time_s, time.monotonic())
         with contextlib.suppress(BlockingIOError):  # the camera is out of buffers
             cameras[exposure.station].send(message, socket.MSG_DONTWAIT)
 
-    harvest = Regraded(stock)
-    rig = Rig(config, harvest, unsent.extend, to_camera)
+    harvest = Regraded(stock, audit)
+    rig = (RollerRig if config.rollers else Rig)(config, harvest, unsent.extend, to_camera)
     rig.on_landing = harvest.landed
     pipe.send(os.ttyname(host_end))
     gc.freeze()
     while True:
         wait_s = min(max(start_s + rig.next_event_s() - time.monotonic(), _LEAST_WAIT_S), 1)
-        ready = select.select([cable, pipe.fileno()], [], [], wait_s)[0]
+        ready = select.select([cable, pipe.fileno(), claims.fileno()], [], [], wait_s)[0]
         # The clock is read after the bytes, or the board could answer them before they were sent.
         received = os.read(cable, 4096) if cable in ready else b""
         rig.advance(time.monotonic() - start_s)
@@ -123,13 +154,16 @@ def _run(config: LineConfig, stock: Stock, cameras: list[socket.socket], pipe: C
             with contextlib.suppress(BlockingIOError):  # nobody reads, and a UART does not wait
                 os.write(cable, unsent)
             unsent.clear()
-        if pipe.fileno() in ready:
-            try:
-                request = pipe.recv()
-            except EOFError:
-                return
-            if request is None:
-                extra = {"on_belt": len(rig.belt.bodies), "landings": dict(rig.landings)}
-                pipe.send(asdict(rig.tally) | extra | harvest.report(rig.tally.fed))
-            else:
-                harvest.stocks.append((rig.belt.next_at_eye(), request))
+        try:
+            if claims.fileno() in ready and (claim := claims.recv()) and audit:
+                audit.hear(claim)
+            if pipe.fileno() not in ready:
+                continue
+            request = pipe.recv()
+        except EOFError:
+            return
+        if request is None:
+            extra = {"on_belt": rig.tally.on_belt, "landings": dict(rig.landings)}
+            pipe.send(asdict(rig.tally) | extra | harvest.report(rig.tally.fed))
+        else:
+            harvest.stocks.append((rig.belt.next_at_eye(), request))

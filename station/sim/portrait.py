@@ -21,7 +21,7 @@ _SKIN_PX, _SPOT_PX = 384, 192
 _MARGIN = 1.01  # enlarging is not exact in the outermost pixels
 _RELIEF_CONTRAST = 0.022
 _SHEEN_ON_SPOTS = {"bruise": 0.8, "rot": 0.6}  # the rest are dry and dull
-_SPOT_MARGIN = 1.25  # room for a soft edge
+SPOT_MARGIN = 1.25  # room for a soft edge
 
 
 class Label(IntEnum):
@@ -98,7 +98,7 @@ class Portrait:
         for number, spot in enumerate(fruit.spots):
             if spot.diameter_mm <= 0:
                 continue
-            reach = _SPOT_MARGIN * fruit.spread(spot) * spot.diameter_mm / fruit.diameter_mm
+            reach = SPOT_MARGIN * fruit.spread(spot) * spot.diameter_mm / fruit.diameter_mm
             reach += 1 / self.radius_px
             rows, columns = (
                 slice(*np.searchsorted(axis, 2 * mm / fruit.diameter_mm + np.r_[-reach, reach]))

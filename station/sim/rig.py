@@ -7,7 +7,7 @@ everything inside happens at its exact time either way.
 import math
 import random
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
@@ -17,7 +17,9 @@ from station.config.recipe import RECHECK
 from station.line.clocks import WRAP, Window
 from station.sim.belt import Belt, Body
 from station.sim.board import SimulatedBoard
+from station.sim.cups import Shown
 from station.sim.faults import Faults
+from station.sim.tally import Tally
 from station.sim.timeline import Timeline
 
 _TRIGGERED_REACH_MM = 30.0  # a fruit further off centre than this is not the frame's subject
@@ -25,6 +27,7 @@ _NUDGE = 1e-7  # mm past a target, so that rounding cannot leave the belt just s
 _READOUT_S = 0.0003
 _FRAME_RATE = 30.0
 _FREE_REACH_MM = 250.0
+_PATIENCE_S, _ASK_AGAIN_S = 3.0, 0.05  # for word of what a fruit that has landed had earned
 
 
 class Harvest(Protocol):
@@ -32,8 +35,8 @@ class Harvest(Protocol):
 
     def diameter_mm(self, number: int) -> float: ...
 
-    def earns(self, number: int) -> str:
-        """The outlet that its own frames earn."""
+    def earns(self, number: int) -> str | None:
+        """The outlet that its own frames earn, or None if that is not known yet."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,22 +47,13 @@ class Exposure:
     time_s: float
     in_view: tuple[tuple[float, int], ...] = ()
     """In free run, each fruit nearby: how far past the middle it is, and its number."""
+    shown: tuple[Shown, ...] = ()
+    cup_mm: float = 0
+    """On rollers: each fruit in the picture, and how far some cup is past its middle."""
 
     @property
     def window_s(self) -> Window:
         return self.time_s - 1e-5, self.time_s + 1e-5
-
-
-@dataclass(slots=True)
-class Tally:
-    """Where the fruit physically went."""
-
-    fed: int = 0
-    as_commanded: int = 0
-    rechecked: int = 0
-    misrouted: int = 0
-    rechecked_untouched: int = 0
-    """Of `rechecked`: those that earned an outlet, and that no fault came near."""
 
 
 class Rig:
@@ -73,7 +67,7 @@ class Rig:
     ) -> None:
         self.now_s = 0.0
         self.timers = Timeline()
-        self.belt = Belt(config, self._landed)
+        self.belt = self._make_belt(config, self._landed)
         self.tally, self.landings, self.injected = Tally(), Counter[str](), Counter[str]()
         self.supply = math.inf if config.simulation.count is None else config.simulation.count
         """How many fruit there are to feed."""
@@ -84,12 +78,17 @@ class Rig:
             to_host,
             to_camera,
         )
-        self._faults = Faults.named(config.simulation.faults)
+        self._faults = Faults.named(config.simulation.faults, config.rollers is not None)
         self._random = random.Random(config.simulation.seed)
-        self._pitch_mm = config.belt.speed_mm_s / config.simulation.rate_per_s
+        self._jitter = random.Random(f"jitter {config.simulation.seed}")
+        fed_every_mm = config.belt.speed_mm_s / config.simulation.rate_per_s
+        self._pitch_mm = config.rollers.pitch_mm if config.rollers else fed_every_mm
+        self._fruit_per_frame = self._pitch_mm / fed_every_mm / len(config.stations)
         self._triggers = {s.trigger_output: i for i, s in enumerate(config.stations)}
-        motors = [*config.outlets.values(), *([config.transfer] if config.transfer else [])]
-        self._lags_s = {motor.output: motor.lag_ms / 1000 for motor in motors}
+        self._lags_s = {paddle.output: paddle.outlet.lag_ms / 1000 for paddle in config.paddles}
+        if transfer := config.transfer:
+            self._lags_s[transfer.output] = transfer.lag_ms / 1000
+        self._moved_s = dict.fromkeys(self._lags_s, 0.0)
         self._wire_free_s = {True: 0.0, False: 0.0}
         self._received = b""
         self._until_s: dict[str, float] = {}  # when each lasting fault ends
@@ -150,6 +149,9 @@ class Rig:
         self.timers.at(self.now_s + lasts_s, self._drive)
         self._drive()
 
+    def _make_belt(self, config: LineConfig, on_landing: Callable[[Body], None]) -> Belt:
+        return Belt(config, on_landing)
+
     def _under(self, fault: str) -> bool:
         return self.now_s < self._until_s.get(fault, 0)
 
@@ -207,9 +209,10 @@ class Rig:
 
     def _switched(self, output: int, on: bool) -> None:
         if output in self._lags_s:
-            self.timers.at(
-                self.now_s + self._lags_s[output], partial(self.belt.move_motor, output, on)
-            )
+            jitter_s = self._jitter.uniform(-1, 1) * self._config.simulation.lag_jitter_ms / 1000
+            lag_s = max(self._lags_s[output] + jitter_s, 0)
+            moves_s = self._moved_s[output] = max(self.now_s + lag_s, self._moved_s[output])
+            self.timers.at(moves_s, partial(self.belt.move_motor, output, on))
         elif on:
             self._expose(self._triggers[output])
 
@@ -224,17 +227,21 @@ class Rig:
         body = near[0][1] if near else None
         if body and self.belt.touches_another(body):
             body = None  # no prepared frame shows two fruit; like theirs, a bare one is rechecked
-        self._deliver(Exposure(station, body.number if body else None, self.now_s), body)
+        self._deliver(
+            Exposure(station, body.number if body else None, self.now_s), [body] if body else []
+        )
 
     def _run_free(self, station: int, period_s: float) -> None:
         self.timers.at(self.now_s + period_s, partial(self._run_free, station, period_s))
+        self._expose_free(station)
+
+    def _expose_free(self, station: int) -> None:
         near = self.belt.in_view(station, _FREE_REACH_MM)
         in_view = tuple((past_mm, body.number) for past_mm, body in near)
-        self._deliver(Exposure(station, None, self.now_s, in_view), near[0][1] if near else None)
+        self._deliver(Exposure(station, None, self.now_s, in_view), [body for _, body in near[:1]])
 
-    def _deliver(self, exposure: Exposure, body: Body | None) -> None:
-        share = 1 / len(self._config.stations)
-        period_s = 1 / self._config.simulation.rate_per_s
+    def _deliver(self, exposure: Exposure, bodies: Sequence[Body]) -> None:
+        share, period_s = self._fruit_per_frame, self._pitch_mm / self._config.belt.speed_mm_s
         delays_s = [_READOUT_S]
         if self._strikes("lost_frame", share):
             delays_s = []
@@ -242,7 +249,7 @@ class Rig:
             delays_s = [self._random.uniform(0, 6 * period_s)]
         elif self._strikes("doubled_frame", share):
             delays_s.append(self._random.uniform(0, 2 * period_s))
-        if body and delays_s != [_READOUT_S]:
+        for body in bodies if delays_s != [_READOUT_S] else ():
             body.touched = True
         for delay_s in delays_s:
             self.timers.at(self.now_s + delay_s, partial(self._to_camera, exposure))
@@ -267,6 +274,10 @@ class Rig:
             self._troubled_to_mm = belt.position_mm + 1.5 * self._pitch_mm
             body.touched = True
             self._load(before_mm + gap_mm + self._random.choice([0, 30 * self._random.random()]))
+        self._tempt_fate()
+
+    def _tempt_fate(self) -> None:
+        """The faults that may follow the feeding of a fruit."""
         if self._strikes("stray_frame"):
             delay_s = self._random.random() / self._config.simulation.rate_per_s
             self.timers.at(self.now_s + delay_s, self._stray_frame)
@@ -276,23 +287,25 @@ class Rig:
                 self.timers.at(self.now_s + delay_s, partial(self.inject, fault))
 
     def _load(self, before_eye_mm: float) -> Body:
-        body = self.belt.load(self._harvest.diameter_mm(self.belt.fed), before_eye_mm)
+        diameter_mm = self._harvest.diameter_mm(self.belt.fed)
+        return self._count_in(self.belt.load(diameter_mm, before_eye_mm))
+
+    def _count_in(self, body: Body) -> Body:
         troubled = any(self._under(fault) for fault in self._until_s if fault != "belt_stop")
         body.touched = troubled or self.belt.position_mm < self._troubled_to_mm
         self.tally.fed += 1
         return body
 
     def _landed(self, body: Body) -> None:
-        earned = self._harvest.earns(body.number)
         self.landings[body.landed or ""] += 1
         self.on_landing(body)
-        if body.landed == RECHECK:
-            self.tally.rechecked += 1
-            self.tally.rechecked_untouched += earned != RECHECK and not body.touched
-        elif body.landed == earned:
-            self.tally.as_commanded += 1
+        self._score(body, self.now_s + _PATIENCE_S)
+
+    def _score(self, body: Body, until_s: float) -> None:
+        if (earned := self._harvest.earns(body.number)) is None and self.now_s < until_s:
+            self.timers.at(self.now_s + _ASK_AGAIN_S, partial(self._score, body, until_s))
         else:
-            self.tally.misrouted += 1
+            self.tally.add(body, RECHECK if earned is None else earned)
 
 
 _LASTING = (

@@ -12,7 +12,7 @@ from station.sim.paint import blotches, coat_of, dots, lay, ramp
 from station.sim.shapes import radius, turned
 from station.vision.compiled import Array
 
-_LIGHT_AT_RIM = 0.55
+LIGHT_AT_RIM = 0.55
 _LAMP_RADII = 0.4  # how far from the middle the lamp's reflection may lie
 _LENTICEL_ON_RED: Colour = (215, 170, 110)
 _FRECKLE: Colour = (120, 70, 40)
@@ -62,7 +62,7 @@ def skin_of(fruit: Fruit, surface: Surface, rng: np.random.Generator) -> Skin:
 
 
 def light_on(surface: Surface) -> Array:
-    ring = _LIGHT_AT_RIM + (1 - _LIGHT_AT_RIM) * surface.facing
+    ring = LIGHT_AT_RIM + (1 - LIGHT_AT_RIM) * surface.facing
     return np.asarray(ring * (1 - 0.05 * surface.xs - 0.04 * surface.ys))
 
 

@@ -6,18 +6,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from station.config.line import LineConfig
+from station.config.line import SIMULATED, LineConfig
 from station.config.recipe import RECHECK
 from station.grading.limits import size_class
 from station.grading.verdict import Doubt
 from station.images.folder import Folder
 from station.line.routing import Program, route
 from station.parallel import in_parallel
+from station.sim.audit import Audit
 from station.sim.belt import Body
-from station.sim.camera import Frames
+from station.sim.camera import Frames, OpenSensor
 from station.sim.cutouts import SCENE, Cutouts
 from station.sim.orchard import Sides, pick, true_grade
 from station.sim.photographs import Photographs
+from station.sim.rig import Exposure
+from station.sim.roller_frames import RollerFrames
+from station.sim.tally import UNSCORED
 from station.vision.measure import Measurer
 from station.vision.pixels.frame import Frame
 from station.vision.view import View
@@ -65,10 +69,12 @@ class Stock:
 
     diameters_mm: Sequence[float]
     frames: Sequence[Frames]
-    """By station."""
+    """By station. There are none on rollers, or unless every camera is simulated."""
     seed: int
     fruit: Sequence[Sides] = ()
     """The truth about each. Photographs have none."""
+    sensors: Sequence[OpenSensor] = field(default=(), compare=False)
+    """By station."""
     outlets: Sequence[str] = ()
     true_outlets: Sequence[str | None] = ()
     _views: _LastViews = field(default_factory=_LastViews, compare=False, repr=False)
@@ -77,11 +83,18 @@ class Stock:
         lap, place = divmod(number, len(self.diameters_mm))
         return _shuffled(len(self.diameters_mm), self.seed * 1_000_003 + lap)[place]
 
+    def scene(self, exposure: Exposure, rollers: bool) -> object:
+        """What a sensor needs to make an exposure's frame."""
+        if rollers:
+            shown = [each._replace(number=self.which(each.number)) for each in exposure.shown]
+            return exposure.cup_mm, shown
+        return -1 if exposure.number is None else self.which(exposure.number)
+
     def diameter_mm(self, number: int) -> float:
         return self.diameters_mm[self.which(number)]
 
     def earns(self, number: int) -> str:
-        return self.outlets[self.which(number)]
+        return self.outlets[self.which(number)] if self.outlets else UNSCORED
 
     def deserves(self, number: int) -> str | None:
         """The outlet of its true grade and size, if that is known and there is one."""
@@ -93,7 +106,7 @@ class Stock:
 
     def graded(self, program: Program, measurers: Sequence[Measurer]) -> "Stock":
         """With the outlets that each fruit earns and deserves, found with no line involved."""
-        *seen, _ = zip(*self.views(measurers), strict=True)
+        seen = list(zip(*self.views(measurers), strict=True))[:-1] if self.frames else []
         outlets = [program.outlet_for(program.judge.judge(views)) for views in seen]
         return replace(
             self,
@@ -112,14 +125,15 @@ def _true_outlet(sides: Sides, program: Program) -> str | None:
 class Regraded:
     """A stock whose fruit are held to the program that was in force at their photo-eye."""
 
-    def __init__(self, stock: Stock) -> None:
+    def __init__(self, stock: Stock, audit: Audit | None = None) -> None:
+        self.audit = audit
         self.stocks = [(0, stock)]
         """Each with the number of the first fruit that it applies to."""
         self.diameter_mm = stock.diameter_mm
         self._landed = self._as_deserved = 0
 
-    def earns(self, number: int) -> str:
-        return self._stock_of(number).earns(number)
+    def earns(self, number: int) -> str | None:
+        return self.audit.earns(number) if self.audit else self._stock_of(number).earns(number)
 
     def landed(self, body: Body) -> None:
         deserved = self._stock_of(body.number).deserves(body.number)
@@ -141,19 +155,40 @@ class Regraded:
 
 def prepare_stock(config: LineConfig, folder: Path) -> Stock:
     """Write the frames into `folder`, so that neither rendering nor decoding limits the rate."""
+    stock = _on_rollers(config, folder) if config.rollers else _on_a_belt(config, folder)
+    if all(station.camera.driver == SIMULATED for station in config.stations):
+        return stock
+    return replace(stock, frames=(), fruit=())  # the verdicts will not be about these fruit
+
+
+def _on_a_belt(config: LineConfig, folder: Path) -> Stock:
     simulation, stations = config.simulation, range(len(config.stations))
     frames: list[Frames] = []
+    fruit: list[Sides] = []
     if root := simulation.pictures:
         photographed = Folder(root).fruit()[:MOST_FRUIT]
         for station in stations:
             shots = [next((s for s in of if s.station == station), of[0]) for of in photographed]
             frames.append(Photographs.write(folder / str(station), root, shots))
-        return Stock([_PHOTOGRAPHED_MM] * len(photographed), frames, simulation.seed)
+        diameters_mm = [_PHOTOGRAPHED_MM] * len(photographed)
+    else:
+        fruit = _picked(config, len(stations))
+        for station in stations:
+            # No fruit lies quite in the middle of its picture.
+            placed = [(sides[station], i % 5 - 2.0, i % 7 - 3.0) for i, sides in enumerate(fruit)]
+            frames.append(Cutouts.write(folder / f"{station}.rgb", placed))
+        diameters_mm = [sides[0].diameter_mm for sides in fruit]
+    return Stock(diameters_mm, frames, simulation.seed, fruit, [each.open for each in frames])
 
+
+def _on_rollers(config: LineConfig, folder: Path) -> Stock:
+    fruit = _picked(config, sides=2)
+    frames = RollerFrames.write(folder / "peels.rgb", fruit, config)
+    diameters_mm = [sides[0].diameter_mm for sides in fruit]
+    return Stock(diameters_mm, (), config.simulation.seed, fruit, [frames.open])
+
+
+def _picked(config: LineConfig, sides: int) -> list[Sides]:
+    simulation = config.simulation
     count = MOST_FRUIT if simulation.count is None else min(max(simulation.count, 1), MOST_FRUIT)
-    fruit = pick(simulation.fruit, count, len(stations), simulation.seed)
-    for station in stations:
-        # No fruit lies quite in the middle of its picture.
-        placed = [(sides[station], i % 5 - 2.0, i % 7 - 3.0) for i, sides in enumerate(fruit)]
-        frames.append(Cutouts.write(folder / f"{station}.rgb", placed))
-    return Stock([sides[0].diameter_mm for sides in fruit], frames, simulation.seed, fruit)
+    return pick(simulation.fruit, count, sides, simulation.seed)

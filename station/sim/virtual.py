@@ -1,5 +1,6 @@
 """The real controller and the real protocol against the rig, on a virtual clock."""
 
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Protocol
@@ -25,21 +26,20 @@ class MeasuredHarvest(Harvest, Protocol):
         """What the station's camera makes of an exposure. No view at all is a lost frame."""
 
 
-class VirtualLine:
+class Virtual(ABC):
+    """All but the cameras."""
+
     def __init__(
         self,
         config: LineConfig,
         program: Program,
-        harvest: MeasuredHarvest,
+        harvest: Harvest,
+        kind: type[Rig],
         make_board: Callable[..., SimulatedBoard] = SimulatedBoard,
     ) -> None:
         self.controller = Controller(config, program)
-        self.rig = Rig(config, harvest, self._from_board, self._from_camera, make_board)
-        self._harvest, self._paused_until_s = harvest, 0.0
-        self.measuring_s = 0.0
-        """How long a camera takes over each frame. Others wait their turn meanwhile."""
-        self._triages = [Triage(time_to_spare_s(config), s.camera) for s in config.stations]
-        self._waiting: list[deque[Exposure]] = [deque() for _ in config.stations]
+        self.rig = kind(config, harvest, self._from_board, self._from_camera, make_board)
+        self._paused_until_s = 0.0
         self._link = Link(self.controller, config.board.heartbeat_timeout_ms / 1000, 0, session=1)
         for station in range(len(config.stations)):
             self.controller.camera_ready(station)
@@ -91,16 +91,40 @@ class VirtualLine:
             return
         self.rig.write(self._link.transmit(self.rig.now_s))
         self.controller.graded_s.clear()
+        self._tell_cameras()
 
     def _from_board(self, data: bytes) -> None:
         if self._deferred(lambda: self._from_board(data)):
             return
         self._link.receive(data, self.rig.now_s)
+        self._transmit()
+
+    @abstractmethod
+    def _tell_cameras(self) -> None: ...
+
+    @abstractmethod
+    def _from_camera(self, exposure: Exposure) -> None: ...
+
+
+class VirtualLine(Virtual):
+    def __init__(
+        self,
+        config: LineConfig,
+        program: Program,
+        harvest: MeasuredHarvest,
+        make_board: Callable[..., SimulatedBoard] = SimulatedBoard,
+    ) -> None:
+        super().__init__(config, program, harvest, Rig, make_board)
+        self._harvest, self.measuring_s = harvest, 0.0
+        """How long a camera takes over each frame. Others wait their turn meanwhile."""
+        self._triages = [Triage(time_to_spare_s(config), s.camera) for s in config.stations]
+        self._waiting: list[deque[Exposure]] = [deque() for _ in config.stations]
+
+    def _tell_cameras(self) -> None:
         for trigger in self.controller.triggers:
             if not trigger.wanted:
                 self._triages[trigger.station].refuse(trigger.when_s)
         self.controller.triggers.clear()
-        self._transmit()
 
     def _from_camera(self, exposure: Exposure) -> None:
         if not self.measuring_s:

@@ -10,7 +10,7 @@ from station.vision.measure import Inspection
 from station.vision.optics import Optics
 from station.vision.pixels.frame import Frame
 
-_DIRECTIONS = {"right": (1, 0), "left": (-1, 0), "down": (0, 1), "up": (0, -1)}
+DIRECTIONS = {"right": (1, 0), "left": (-1, 0), "down": (0, 1), "up": (0, -1)}
 
 Span = tuple[float, float]
 """An object's upstream and downstream ends, in mm past the middle of the view."""
@@ -26,7 +26,7 @@ class Traffic:
 
 
 def see_traffic(inspection: Inspection, frame: Frame, optics: Optics, travel: str) -> Traffic:
-    downstream = np.array(_DIRECTIONS[travel])
+    downstream = np.array(DIRECTIONS[travel])
 
     def span(outline: Floats) -> Span:
         outline_mm, middle_mm = optics.to_mm(outline, frame)

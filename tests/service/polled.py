@@ -121,6 +121,9 @@ class PolledDevices:
     def prepare(self, program, measurers):
         return lambda: None
 
+    def witness(self, record):
+        pass
+
     def status(self):
         return {}
 

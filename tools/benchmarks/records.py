@@ -29,7 +29,7 @@ made AS (SELECT i, CASE i % 7 WHEN 0 THEN 'reject' WHEN 1 THEN 'second' WHEN 2 T
 INSERT INTO fruit SELECT i, i, 1 + (i - 1) / {LOT}, i, 1, '', '', 'graded', grade, 0.9, grade,
     iif(mm < 75, 'medium', 'large'), grade, 1, iif(i % 500, grade, 'recheck'),
     iif(i % 500, NULL, 'crowded'), 0, mm, {", ".join(["mm / 20"] * (len(FIGURES) - 1))},
-    'defects cover 6.2%; first allows 5%', NULL FROM made
+    'defects cover 6.2%; first allows 5%', NULL, 1, 2, NULL FROM made
 """
 
 

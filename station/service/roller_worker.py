@@ -1,0 +1,52 @@
+"""A roller line's camera process, which spreads one camera's work over every core."""
+
+import contextlib
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.connection import Connection
+
+from station.hardware.camera import Camera, Capture
+from station.line.surveys import Order
+from station.parallel import core_count, keep_freed_memory
+from station.records.album import RollerAlbum
+from station.service.camera_worker import Job, Worker
+from station.service.turntable import Turntable
+from station.vision.finding.locate import by_contrast
+from station.vision.measure import Inspection, Measurer
+from station.vision.pixels.frame import Frame
+from station.vision.view import Seen, View
+
+_LIGHT_EVERY = 4  # frames
+
+
+class RollerWorker(Worker[RollerAlbum]):
+    def __init__(self, job: Job, pipe: Connection) -> None:
+        super().__init__(job, pipe, RollerAlbum(job.config))
+        keep_freed_memory()
+        pool = ThreadPoolExecutor(threads := core_count(), "looks")
+        self._turntable = Turntable(job.config, job.measurer, self.album, self._send, pool, threads)
+        self._dropped = 0
+        # An order answers a frame, so it cannot wait for the next.
+        threading.Thread(target=self._listen, name="orders", daemon=True).start()
+
+    def _listen(self) -> None:
+        with contextlib.suppress(EOFError, ConnectionError):
+            while True:
+                order = self._pipe.recv()
+                if isinstance(order, Order):
+                    self._turntable.obey(order)
+                elif isinstance(order, Measurer):
+                    self._turntable.measure_with(order)
+                else:
+                    self._lens.accept_light()
+
+    def _take_orders(self, camera: Camera) -> None:
+        dropped = self._turntable.dropped
+        self._skipped, self._dropped = self._skipped + (dropped > self._dropped), dropped
+
+    def _measure(self, capture: Capture, frame: Frame, start_s: float) -> None:
+        self._turntable.survey(self._frames, capture)
+        if self._frames % _LIGHT_EVERY == 0:
+            measurer = self._measurer
+            overview, _ = by_contrast(frame, frame.box_of(measurer.region), 100, measurer.optics)
+            self._lens.observe(Inspection(View(Seen.EMPTY, measurer.version), overview), frame)

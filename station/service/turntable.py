@@ -1,0 +1,176 @@
+"""A roller camera's work: survey each frame, look at the fruit it is told to, and lay them out."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from station.config.line import LineConfig
+from station.config.rollers import Rollers
+from station.errors import InputError
+from station.hardware.camera import Capture
+from station.images.strips import Cutout, cut_out
+from station.line.admission import time_to_spare_s
+from station.line.clocks import Window
+from station.line.fruit import Sighting
+from station.line.surveys import LayOut, LookAt, Order, Place, Survey
+from station.records.album import RollerAlbum
+from station.vision.measure import Measurer, width_of
+from station.vision.optics import Optics
+from station.vision.pixels.frame import Frame
+from station.vision.rolling.look import Look, look_at
+from station.vision.rolling.skin_map import lay_out
+from station.vision.rolling.survey import Found, survey
+from station.vision.traffic import DIRECTIONS
+
+_FRUIT_SHARE = 0.8  # of the pitch: about the width of the fruit that a cup is built for
+_HELD_FRAMES = 16  # that the controller has not answered, as while the board is disarmed
+_KEPT_MEASURERS = 8
+
+
+class _Held(NamedTuple):
+    capture: Capture
+    """With pixels of its own."""
+    found: list[Found]
+    places: tuple[Place, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class _Taken:
+    look: Look
+    exposed_s: Window
+    delivered_s: float
+    place: Place
+    cutout: Cutout | None
+    took_s: float
+
+
+class Turntable:
+    """One thread surveys and another gives the orders. The pool does the rest."""
+
+    def __init__(
+        self,
+        config: LineConfig,
+        measurer: Measurer,
+        album: RollerAlbum,
+        send: Callable[[Survey | Sighting], None],
+        pool: Executor,
+        threads: int = 1,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        assert config.rollers
+        self.dropped = 0
+        """Looks that had waited too long to be of use."""
+        self._rollers, self._travel = config.rollers, config.stations[0].camera.travel
+        self._album, self._send, self._pool, self._threads = album, send, pool, threads
+        self._clock, self._stale_s = clock, time_to_spare_s(config) / 2
+        self._raw_every = config.records.raw_every
+        self._newest, self._measurers = measurer, {measurer.version: measurer}
+        self._held: dict[int, _Held] = {}
+        self._taken: dict[int, list[Future[_Taken | None]]] = {}
+        # Any more than fit in the view were on a schedule that has been voided.
+        self._most_fruit = config.lanes * round(2 + self._rollers.view_mm / self._rollers.pitch_mm)
+
+    def measure_with(self, measurer: Measurer) -> None:
+        """Fruit that are in view keep the measurer that they came in with."""
+        earlier = list(self._measurers.items())[-_KEPT_MEASURERS:]
+        self._newest, self._measurers = measurer, dict(earlier) | {measurer.version: measurer}
+
+    def survey(self, frame_id: int, capture: Capture) -> None:
+        start_s, measurer = self._clock(), self._newest
+        frame, optics = Frame.of(capture.pixels, capture.pixel_format), measurer.optics
+        assert optics
+        check_field(self._rollers, frame, measurer, self._travel)
+        fruit_px = _FRUIT_SHARE * self._rollers.pitch_mm / optics.least_mm_per_px()
+        found = survey(measurer, frame, fruit_px)
+        places = tuple(place_of(each, frame, optics, self._travel) for each in found)
+        if found:
+            own = Capture(
+                capture.pixels.copy(), capture.pixel_format, capture.exposed_s, capture.delivered_s
+            )
+            self._held[frame_id] = _Held(own, found, places)
+        self._held.pop(frame_id - _HELD_FRAMES, None)
+        self._send(Survey(frame_id, capture.exposed_s, places, self._share_since(start_s)))
+
+    def obey(self, order: Order) -> None:
+        if isinstance(order, LookAt):
+            self._look_at(order)
+        elif taken := self._taken.pop(order.fruit_id, None):
+            # The pool works in order, so those looks will have begun by the time that this does.
+            self._pool.submit(self._lay_out, order, taken).add_done_callback(Future.result)
+
+    def _look_at(self, order: LookAt) -> None:
+        if (held := self._held.pop(order.frame_id, None)) is None:
+            return
+        for place, fruit_id, measured_as in order.subjects:
+            measurer = self._measurers.get(measured_as, self._newest)
+            raw = self._raw_every is not None and fruit_id % self._raw_every == 0
+            looking = self._pool.submit(self._take, held, place, measurer, raw)
+            self._taken.setdefault(fruit_id, []).append(looking)
+        for fruit_id in list(self._taken)[: -2 * self._most_fruit]:
+            del self._taken[fruit_id]
+
+    def _take(self, held: _Held, place: int, measurer: Measurer, raw: bool) -> _Taken | None:
+        start_s, capture, found = self._clock(), held.capture, held.found[place]
+        if start_s - capture.delivered_s > self._stale_s:
+            self.dropped += 1
+            return None
+        look = look_at(measurer, Frame.of(capture.pixels, capture.pixel_format), found)
+        cutout = cut_out(capture.pixels, capture.pixel_format, found) if raw else None
+        when = capture.exposed_s, capture.delivered_s
+        return _Taken(look, *when, held.places[place], cutout, self._share_since(start_s))
+
+    def _lay_out(self, order: LayOut, looking: list[Future[_Taken | None]]) -> None:
+        if not (taken := [each for future in looking if (each := future.result())]):
+            return
+        start_s, last = self._clock(), taken[-1]
+        skin = lay_out([each.look for each in taken])
+        self._album.add(order.fruit_id, skin, [each.cutout for each in taken if each.cutout])
+        # What it would have taken with none of its looks dropped.
+        looks_s = sum(each.took_s for each in taken) * len(looking) / len(taken)
+        sighting = Sighting(
+            station=0,
+            exposed_s=last.exposed_s,
+            delivered_s=last.delivered_s,
+            views=skin.views,
+            frame_id=order.fruit_id,
+            took_s=looks_s + self._share_since(start_s),
+            surface=skin.surface,
+            trail=tuple((each.exposed_s, each.place) for each in taken),
+        )
+        self._send(sighting)
+
+    def _share_since(self, start_s: float) -> float:
+        return (self._clock() - start_s) / self._threads
+
+
+def place_of(found: Found, frame: Frame, optics: Optics, travel: str) -> Place:
+    """Where a fruit lies over the chain, with the lens's distortion and perspective undone."""
+    outline_mm, middle_mm = optics.to_mm(found.outline, frame)
+    downstream = np.array(DIRECTIONS[travel])
+    along_mm, across_mm = middle_mm @ downstream, middle_mm @ np.abs(downstream[::-1])
+    width_mm = width_of(outline_mm)
+    return Place(float(along_mm), float(across_mm), width_mm, found.cut, found.touching)
+
+
+def check_field(rollers: Rollers, frame: Frame, measurer: Measurer, travel: str) -> None:
+    """A cup that the picture does not show would seem to have lost its fruit."""
+    assert measurer.optics
+    corners_px = np.reshape(frame.box_of(measurer.region), (2, 2))
+    ends_mm = (
+        corners_px - (frame.width_px / 2, frame.height_px / 2)
+    ) * measurer.optics.least_mm_per_px()
+    (back, on), (first, last) = ends_mm.T if DIRECTIONS[travel][0] else ends_mm.T[::-1]
+    if (shown_mm := 2 * min(-back, on)) < rollers.view_mm:
+        raise InputError(
+            f"rollers.view_mm is {rollers.view_mm:g}, but the picture shows {max(shown_mm, 0):.0f} "
+            "mm of chain about its middle. Lower it, or check the camera's travel and roi_px."
+        )
+    if outside := [mm for mm in rollers.lanes_mm if not first < mm < last]:
+        raise InputError(
+            f"rollers.lanes_mm has a lane at {outside[0]:g}, but the picture runs from {first:.0f} "
+            f"to {last:.0f} mm. Measure the lanes from the picture's middle."
+        )

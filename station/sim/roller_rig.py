@@ -1,0 +1,81 @@
+"""The rig, with a chain of cups in place of the belt."""
+
+from collections.abc import Callable
+from functools import partial
+
+from station.config.line import LineConfig
+from station.line.rolling import WATCHED_SHARE
+from station.sim.belt import Body
+from station.sim.cups import Cups
+from station.sim.rig import Exposure, Rig
+
+_FED_CUPS_AHEAD = 2  # of the cup sensor
+_STRAY_FLAG = 0.05  # of the pitch
+_ROLLS_BACK = 0.8  # the chance that a hop is against the chain's travel
+_NEAR_CUPS = 2
+
+
+class RollerRig(Rig):
+    """Each cup is filled by chance, so that the lanes together get the rate that was asked for."""
+
+    belt: Cups
+
+    def _make_belt(self, config: LineConfig, on_landing: Callable[[Body], None]) -> Cups:
+        return Cups(config, on_landing)
+
+    def _feed(self) -> None:
+        belt, pitch_mm = self.belt, self._pitch_mm
+        here_mm = round(belt.position_mm / pitch_mm) * pitch_mm
+        belt.marks.at(here_mm + pitch_mm, self._feed)
+        eye_mm, fed = here_mm + _FED_CUPS_AHEAD * pitch_mm, belt.fed
+        for lane in range(self._config.lanes if self.board.feeding else 0):
+            filled = self._random.random() < self._fruit_per_frame / self._config.lanes
+            if filled and belt.fed < self.supply:
+                self._fill(lane, eye_mm)
+        if not self._strikes("missed_cup", belt.fed - fed):
+            belt.flag(eye_mm)
+        else:  # the camera is not triggered either
+            self._trouble(eye_mm)
+        if self._strikes("stray_pulse", belt.fed - fed):
+            belt.flag(eye_mm + self._random.uniform(0.25, 0.75) * pitch_mm, _STRAY_FLAG)
+
+    def _fill(self, lane: int, eye_mm: float) -> None:
+        first = self._seat(lane, eye_mm)
+        if self._strikes("close_pair") and self.belt.fed < self.supply:
+            first.touched = self._seat(lane, eye_mm).touched = True
+        elif self._strikes("hop"):
+            assert self._config.rollers
+            # Nothing can tell of a hop where the camera does not watch both cups.
+            view_mm, margin_mm = self._config.rollers.view_mm, _NEAR_CUPS * self._pitch_mm
+            at_mm = self._random.uniform(margin_mm, WATCHED_SHARE * view_mm - margin_mm)
+            entry_mm = eye_mm + self._config.stations[0].offset_mm - view_mm / 2
+            cups_back = 1 if self._random.random() < _ROLLS_BACK else -1
+            self.belt.marks.at(entry_mm + at_mm, partial(self.hop, first, cups_back))
+        self._tempt_fate()
+
+    def hop(self, body: Body, cups_back: int) -> None:
+        self.belt.hop(body, cups_back)
+        for near in self.belt.around(body, _NEAR_CUPS):
+            near.touched = True
+
+    def _seat(self, lane: int, eye_mm: float) -> Body:
+        stuck = self._strikes("stuck")
+        body = self.belt.seat(self._harvest.diameter_mm(self.belt.fed), lane, eye_mm, stuck)
+        self._count_in(body).touched |= stuck
+        return body
+
+    def _trouble(self, eye_mm: float) -> None:
+        """Mark the fruit that are in view when this cup is in the middle."""
+        self.belt.marks.at(eye_mm + self._config.stations[0].offset_mm, self._trouble_in_view)
+
+    def _trouble_in_view(self) -> None:
+        for shown in self.belt.shown():
+            self.belt.bodies[shown.number].touched = True
+
+    def _expose(self, station: int) -> None:
+        shown = self.belt.shown()
+        exposure = Exposure(station, None, self.now_s, shown=shown, cup_mm=self.belt.past_mm(0))
+        self._deliver(exposure, [self.belt.bodies[each.number] for each in shown])
+
+    def _expose_free(self, station: int) -> None:
+        self._expose(station)
