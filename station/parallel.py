@@ -11,9 +11,7 @@ import numpy as np
 T = TypeVar("T")
 U = TypeVar("U")
 
-
-def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def keep_freed_memory() -> None:
@@ -25,11 +23,11 @@ def keep_freed_memory() -> None:
 def in_parallel(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
     """`map` on every core, in order, a few items ahead. Decoders and kernels release the GIL."""
     keep_freed_memory()
-    with ThreadPoolExecutor(cores := core_count()) as pool:
+    with ThreadPoolExecutor(CORES) as pool:
         running: deque[Future[U]] = deque()
         for item in items:
             running.append(pool.submit(work, item))
-            if len(running) > 4 * cores:
+            if len(running) > 4 * CORES:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()

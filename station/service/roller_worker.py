@@ -7,7 +7,7 @@ from multiprocessing.connection import Connection
 
 from station.hardware.camera import Camera, Capture
 from station.line.surveys import Order
-from station.parallel import core_count, keep_freed_memory
+from station.parallel import CORES, keep_freed_memory
 from station.records.album import RollerAlbum
 from station.service.camera_worker import Job, Worker
 from station.service.turntable import Turntable
@@ -23,8 +23,8 @@ class RollerWorker(Worker[RollerAlbum]):
     def __init__(self, job: Job, pipe: Connection) -> None:
         super().__init__(job, pipe, RollerAlbum(job.config))
         keep_freed_memory()
-        pool = ThreadPoolExecutor(threads := core_count(), "looks")
-        self._turntable = Turntable(job.config, job.measurer, self.album, self._send, pool, threads)
+        pool = ThreadPoolExecutor(CORES, "looks")
+        self._turntable = Turntable(job.config, job.measurer, self.album, self._send, pool, CORES)
         self._dropped = 0
         # An order answers a frame, so it cannot wait for the next.
         threading.Thread(target=self._listen, name="orders", daemon=True).start()
