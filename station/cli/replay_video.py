@@ -5,38 +5,49 @@ from functools import partial
 from pathlib import Path
 
 from station.cli import shared
+from station.config.calibration import Calibration
+from station.config.camera import Region
 from station.images.annotated_video import Annotations
 from station.images.film import Film
-from station.images.folder import Shot
 from station.images.pictures import write_png
+from station.images.results import Row
 from station.images.video import Video, check_writable, write_video
 from station.line.fruit import Record
 from station.line.routing import Program
-from station.vision.drawing import captioned, legend_of
-from station.vision.measure import Measurer
+from station.vision.drawing import captioned, legend_of_defects
+from station.vision.optics import Optics
+from station.vision.skin.kinds import DEFECT_NAMES
 
 _CUT_SHORT = 0.95  # of the frames that the file says it has, which is seldom exact
 
 
 def replay_video(
-    path: Path, program: Program, measurer: Measurer, pictures: Path | None, annotated: Path | None
-) -> Iterator[tuple[list[Shot], Record]]:
+    path: Path,
+    program: Program,
+    scale: Calibration | None,
+    region: Region | None,
+    pictures: Path | None,
+    annotated: Path | None,
+) -> Iterator[Row]:
     if annotated:
         check_writable(annotated)
     video, annotations = Video(path), Annotations(list(program.judge.recipe.grades))
-    film, shots, lanes = Film(video, measurer, draws=bool(pictures)), [Shot(path.name, 0, None)], 0
+    measurer = program.judge.measurer(Optics(scale) if scale else None, region)
+    film, number = Film(video, measurer, draws=bool(pictures)), 0
     progress = partial(shared.progress, total=video.length, description="Watching")
     for number, filmed in enumerate(film.graded(program.judge, progress), 1):
-        record, lanes = filmed.record(number, program), max(lanes, filmed.lane)
+        record = Record.earned(number, program, filmed.sighting, filmed.verdict, filmed.lane - 1)
         if pictures and filmed.sheet is not None:
-            sheet = captioned(filmed.sheet, record.title, record.reason, legend_of(record.verdict))
+            pcts = [(name, getattr(record.verdict, f"{name}_pct")) for name in DEFECT_NAMES]
+            legend = legend_of_defects([*pcts, *record.verdict.own_kinds_pct])
+            sheet = captioned(filmed.sheet, record.title, record.reason, legend)
             write_png(pictures / f"{path.stem}-{number:04}.png", sheet)
         if annotated:
             annotations.add(filmed, record)
-        yield shots, record
+        yield Row(path.name, None, record)
     if film.frames < _CUT_SHORT * video.length:
         shared.note(f"{path} is cut short: it has {film.frames} of its {video.length} frames.")
-    if not lanes:
+    if not number:
         shared.note(f"No fruit passes whole through {path}. Each must clear the picture's edges.")
     elif not film.rolling:
         shared.note("These fruit do not turn, so each is graded on the side that it shows.")

@@ -9,6 +9,7 @@ from station.config.document import Section, SettingError
 
 MAX_LANES = 4
 LEAST_VIEWS = 4
+LEAST_SEEN_PCT = 60  # as much as two opposite views show, and a turn of 100 degrees
 SEAT_SHARE = 0.25  # of the pitch: a fruit further than this from its cup's middle is not seated
 
 
@@ -26,7 +27,7 @@ class Rollers(Section):
         description="each lane's middle, from the picture's middle, the top or left lane first",
     )
     least_seen_pct: float = Field(
-        60, ge=0, le=100, description="how much skin a good grade must rest on"
+        LEAST_SEEN_PCT, ge=0, le=100, description="how much skin a good grade must rest on"
     )
 
     @model_validator(mode="after")

@@ -9,18 +9,19 @@ from typing import IO
 import cv2
 import numpy as np
 
+from station.config.rollers import LEAST_SEEN_PCT
 from station.errors import InputError
 from station.grading.judge import Judge
 from station.grading.verdict import Verdict
 from station.images.passes import TURNING_DEG, Pass, passes
 from station.images.pictures import Picture
 from station.images.video import Video
-from station.vision.compiled import Bytes
+from station.line.fruit import Sighting
+from station.vision.compiled import Array
 from station.vision.measure import Measurer
 from station.vision.rolling.drawing import contact_sheet
 from station.vision.rolling.survey import usual_width_px
 
-LEAST_SEEN_PCT = 70  # a turn of about 140 degrees shows this much
 _SAMPLES = 12
 _UNSEEN_WIDTH = 0.25  # of the frame's shorter side, if no sample has a fruit in it
 _ON_ROLLERS = 0.2  # of the fruit: if this many turn, the rest should have
@@ -31,9 +32,9 @@ _BETWEEN_LANES = 0.5  # of a fruit's width, in which no fruit's middle travels
 class Filmed:
     lane: int
     verdict: Verdict
-    views: int
+    sighting: Sighting
     passing: Pass
-    sheet: Bytes | None
+    sheet: Array | None
     """Its views and its unrolled skin, if they were asked for."""
 
 
@@ -62,7 +63,9 @@ class Film:
                 passing, views, surface, jpeg = pickle.load(spool)
                 sheet = None if jpeg is None else cv2.imdecode(jpeg, cv2.IMREAD_COLOR)
                 verdict = judge.judge(views, surface, least_seen_pct)
-                yield Filmed(lane, verdict, surface.views, passing, sheet)
+                yield Filmed(
+                    lane, verdict, Sighting(0, (0, 0), 0, views, surface=surface), passing, sheet
+                )
 
     def _measure(self, pictures: Iterable[Picture], spool: IO[bytes]) -> None:
         def counted() -> Iterator[Picture]:

@@ -49,15 +49,16 @@ class Shot:
 
 
 class Folder:
-    def __init__(self, root: Path, leave_out: tuple[Path, ...] = ()) -> None:
+    def __init__(
+        self, root: Path, leave_out: tuple[Path, ...] = (), may_be_image: bool = False
+    ) -> None:
         """`leave_out` are folders of this program's own output, should they lie inside."""
-        if not root.is_dir():
+        if not (root.is_dir() or (may_be_image and root.is_file())):
             raise InputError(f"{root} is not a folder. Give the folder that holds the images.")
-        self.root = root
+        self.root = root if root.is_dir() else root.parent
         skipped = {_identity(path) for path in leave_out if path.exists()} - {_identity(root)}
-        files = sorted(
-            _walk(root, "", None, None, skipped), key=lambda f: (_natural(f.name), f.name)
-        )
+        found = _walk(root, "", None, None, skipped) if root.is_dir() else [_alone(root)]
+        files = sorted(found, key=lambda file: (_natural(file.name), file.name))
         parts = [formats.split_suffix(file.name) for file in files]
         developed = {stem for stem, suffix in parts if suffix in formats.READABLE}
         self.shots: list[Shot] = []
@@ -73,7 +74,9 @@ class Folder:
                 self.passed_over.append(file.name)
         if not self.shots:
             endings = ", ".join(sorted(formats.READABLE))
-            raise InputError(f"{root} has no images. They end in {endings}.")
+            raise InputError(
+                f"{root} has no images. They end in {endings}. Give a video by its own name."
+            )
 
     @property
     def recipe_versions(self) -> set[str]:
@@ -115,6 +118,14 @@ def _station_of(folder_name: str, otherwise: int | None = None) -> int | None:
 def _identity(path: Path) -> tuple[int, int]:
     status = path.stat()
     return status.st_dev, status.st_ino
+
+
+def _alone(image: Path) -> Shot:
+    """A recording's frame is still read as one."""
+    folders = image.absolute().parents[:2]
+    notes = (folder / RECORDING_FILE for folder in folders if (folder / RECORDING_FILE).is_file())
+    recording = next((document.read(path, Recording) for path in notes), None)
+    return Shot(image.name, _station_of(folders[0].name) or 0, recording)
 
 
 def _walk(

@@ -1,5 +1,7 @@
 """Which files are images, by their names. What a file holds decides how it is read."""
 
+from pathlib import Path
+
 READABLE = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".jif", ".mpo", ".png", ".bmp", ".dib", ".tif", ".tiff"}
     | {".webp", ".avif", ".gif", ".jp2", ".ppm", ".pgm", ".pbm", ".pnm"}
@@ -10,9 +12,6 @@ CAMERA_RAW = frozenset(
 )
 IMAGES = READABLE | HEIC | CAMERA_RAW | {".jxl", ".psd", ".exr", ".hdr", ".tga"}
 """Each is a fruit with a row of its own, even if all that the row can give is a remedy."""
-VIDEOS = frozenset(
-    {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".wmv", ".3gp"}
-)
 NOTES = frozenset(
     {".csv", ".tsv", ".txt", ".md", ".yaml", ".json", ".xml", ".xmp", ".aae", ".db", ".ini"}
 )
@@ -23,3 +22,8 @@ def split_suffix(name: str) -> tuple[str, str]:
     """A file's name up to its suffix, and that suffix in lower case."""
     stem, dot, suffix = name.rpartition(".")
     return (stem, dot + suffix.strip().lower()) if dot else (name, "")
+
+
+def is_video(path: Path) -> bool:
+    """Videos come under too many names to list, so it is any file that is not named as an image."""
+    return path.is_file() and split_suffix(path.name)[1] not in IMAGES

@@ -49,11 +49,10 @@ class Illustrator:
     ) -> Iterator[tuple[list[Shot], Record]]:
         """Pass `results` on, and write each fruit's pictures as its grade goes by."""
         for shots, record in results:
-            title = f"{record.verdict.grade or record.verdict.status}, to {record.outlet}"
             for shot in shots:
                 if self.pictures and shot.name in self._ungraded:
                     drawn, view = self._ungraded.pop(shot.name)
-                    picture = captioned(drawn, title, record.reason, legend_of(view))
+                    picture = captioned(drawn, record.title, record.reason, legend_of(view))
                     write_png(self.pictures / _png(shot), picture)
             yield shots, record
 

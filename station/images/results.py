@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from station.files import replacing
-from station.images.folder import Shot
 from station.images.groups import read_table
 from station.line.fruit import Record
 from station.spreadsheet import row_writer
@@ -28,15 +27,21 @@ COLUMNS = (
 )
 
 
-class Outcome(NamedTuple):
+class Row(NamedTuple):
+    file: str
     label: str | None
     """The subfolder that the fruit's first image is in."""
+    record: Record
+
+
+class Outcome(NamedTuple):
+    label: str | None
     grade: str
     """Or else its status."""
     outlet: str
 
 
-def write_results(path: Path, results: Iterable[tuple[list[Shot], Record]]) -> Counter[Outcome]:
+def write_results(path: Path, results: Iterable[Row]) -> Counter[Outcome]:
     counts = Counter[Outcome]()
     with (
         replacing(path) as draft,
@@ -44,10 +49,10 @@ def write_results(path: Path, results: Iterable[tuple[list[Shot], Record]]) -> C
     ):
         write = row_writer(stream)
         write(COLUMNS)
-        for shots, record in results:
-            write(result_row(shots[0].name, record))
+        for file, label, record in results:
+            write(result_row(file, record))
             grade = record.verdict.grade or record.verdict.status
-            counts[Outcome(shots[0].label, grade, record.outlet or "")] += 1
+            counts[Outcome(label, grade, record.outlet or "")] += 1
     return counts
 
 
@@ -74,10 +79,12 @@ def result_row(file: str, record: Record) -> tuple[object, ...]:
 def read_outcomes(path: Path) -> dict[str, str]:
     """From a results file: what became of each fruit, in a few words."""
     rows = read_table(path, ("file", "status", "outlet", "grade"), optional=("outlet", "grade"))
-    return {
-        file: f"{grade or status} to {outlet or 'unknown'}"
-        for _, (file, status, outlet, grade) in rows
-    }
+    outcomes, seen = {}, Counter[str]()
+    for _, (file, status, outlet, grade) in rows:
+        seen[file] += 1  # a video has many fruit
+        name = file if seen[file] == 1 else f"{file}, fruit {seen[file]}"
+        outcomes[name] = f"{grade or status} to {outlet or 'unknown'}"
+    return outcomes
 
 
 def _rounded(value: float | None, digits: int) -> float | None:

@@ -92,6 +92,10 @@ class Record:
         return sum(s.surface.views if s.surface else len(s.views) for s in self.sightings)
 
     @property
+    def title(self) -> str:
+        return f"{self.verdict.grade or self.verdict.status}, to {self.outlet}"
+
+    @property
     def reason(self) -> str:
         if self.outlet is None:
             return f"{self.verdict.reason}; it was on the belt when the schedule was voided"
@@ -112,6 +116,16 @@ class Record:
             doubt if outlet == RECHECK else None,
             fruit.lane,
         )
+
+    @classmethod
+    def earned(
+        cls, fruit_id: int, program: Program, seen: Sighting, verdict: Verdict, lane: int
+    ) -> "Record":
+        """Of a fruit that is on no belt, and is taken to reach the outlet that it earns."""
+        outlet = program.outlet_for(verdict)
+        if isinstance(outlet, Doubt):
+            return cls(fruit_id, program, (seen,), verdict, None, RECHECK, outlet, lane)
+        return cls(fruit_id, program, (seen,), verdict, outlet, outlet, None, lane)
 
 
 @dataclass(slots=True)

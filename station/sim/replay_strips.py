@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 
-from station.config.recipe import RECHECK
 from station.errors import InputError
 from station.grading.judge import Judge
-from station.grading.verdict import Doubt
 from station.images.camera import FolderCamera
 from station.images.folder import Shot
 from station.images.pictures import PictureError
 from station.images.strips import frames_of, read_notes
-from station.line.fruit import Fruit, Record, Sighting
+from station.line.fruit import Record, Sighting
 from station.line.routing import Assignment, Program
 from station.parallel import in_parallel
 from station.sim.layout import own_outlets
@@ -47,10 +45,7 @@ def replay_strips(
         assert shot.recording
         least_seen_pct = shot.recording.least_seen_pct or 0
         verdict = judge.judge(sighting.views, sighting.surface, least_seen_pct)
-        fruit = Fruit(number, 0, program, 0, sightings={0: sighting}, verdict=verdict, lane=lane)
-        outlet = program.outlet_for(verdict)
-        fruit.doubt = outlet if isinstance(outlet, Doubt) else None
-        yield [shot], Record.of(fruit, RECHECK if fruit.doubt else outlet)
+        yield [shot], Record.earned(number, program, sighting, verdict, lane)
 
 
 def _laid_out(shot: Shot, camera: FolderCamera) -> tuple[int, Sighting]:

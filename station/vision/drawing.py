@@ -95,10 +95,16 @@ def legend_of(view: View) -> list[tuple[str, Colour]]:
     if view.features is None:
         return []
     pcts = [*((name, view.value(f"{name}_pct")) for name in DEFECT_NAMES), *view.own_kinds]
-    defects = [
-        (f"{name} {pct:.1f}%", colour_of(k)) for k, (name, pct) in enumerate(pcts, FIRST_DEFECT)
+    return [
+        *legend_of_defects(pcts),
+        ("outline", OUTLINE_BGR),
+        ("stem or calyx", colour_of(Kind.END)),
     ]
-    return [*defects, ("outline", OUTLINE_BGR), ("stem or calyx", colour_of(Kind.END))]
+
+
+def legend_of_defects(pcts: list[tuple[str, float | None]]) -> list[tuple[str, Colour]]:
+    kinds = enumerate(pcts, FIRST_DEFECT)
+    return [(f"{name} {pct or 0:.1f}%", colour_of(kind)) for kind, (name, pct) in kinds]
 
 
 def captioned(picture: Bytes, title: str, text: str, legend: list[tuple[str, Colour]]) -> Bytes:

@@ -15,7 +15,6 @@ from station.images.video import Video, write_video
 from station.vision.compiled import Bytes
 from tools.accuracy.balls import MM_PER_PX, Ball, Scene
 from tools.accuracy.common import GOOD_BOXES, Figures, pct, photos_of, sent_pct
-from tools.build_models.photographs import Health
 
 SCENES = (
     Scene(seed=101),
@@ -66,30 +65,41 @@ def balls(_: Path) -> Figures:
     return ball_figures(pairs)
 
 
+def turns_of(data: Path, species: str) -> dict[str, list[Bytes]]:
+    """The pictures of each whole turn, by its fruit and axis."""
+    names = [photo.name for photo in photos_of(data, "turning") if photo.species == species]
+    turns = {turn: list(each) for turn, each in groupby(names, lambda n: n.rpartition("-")[0])}
+    return {
+        turn.removeprefix("turning/"): [cut_out(data / name) for name in each]
+        for turn, each in turns.items()
+        if len(each) >= _WHOLE_TURN
+    }
+
+
 def turning(data: Path) -> Figures:
-    """Each fruit rolls past once about each of its axes, in 16 views."""
-    rows, counted_once = [], []
+    """Each fruit rolls past about each of its axes in 16 views, and again in 22 for 1.4 turns."""
+    once, again, sound, sound_by_two = [], [], [], []
     for species in _SPECIES:
-        grader = Grader.load(species)
-        photos = [p for p in photos_of(data, "turning") if p.species == species]
-        turns = [list(each) for _, each in groupby(photos, lambda p: p.name.rpartition("-")[0])]
-        turns = [turn for turn in turns if len(turn) >= _WHOLE_TURN]
-        views = [[cut_out(data / photo.name) for photo in turn] for turn in turns]
-        once, again = (filmed(rolling_past(views, share), grader) for share in (1, 1.4))
-        for turn, each, row, longer in zip(turns, views, once, again, strict=True):
-            two = grader.grade_views([each[0], each[len(each) // 2]], "BGR8")
-            rows.append((turn[0].health, row.verdict, two))
-            counted_once.append((row.verdict.defect_count or 0, longer.verdict.defect_count or 0))
-    figures: Figures = {"turns, each with one row": len(rows)}
-    for health in dict.fromkeys(row[0] for row in rows):
-        many, two = ([row[i] for row in rows if row[0] == health] for i in (1, 2))
-        for count, verdicts in ((16, many), (2, two)):
-            label = (
-                f"{len(many)} of {health.name.lower()} fruit, to a good box with {count} views, %"
-            )
-            figures[label] = sent_pct(verdicts, *GOOD_BOXES, "good")
-    marks, with_more = np.sum(counted_once, axis=0).tolist()
-    return figures | {"marks in one turn": marks, "marks in 1.4 turns": with_more}
+        grader, turns = Grader.load(species), turns_of(data, species)
+        films = (filmed(rolling_past([*turns.values()], share), grader) for share in (1, 1.4))
+        for (name, views), row, longer in zip(turns.items(), *films, strict=True):
+            once.append(row.verdict)
+            again.append(longer.verdict)
+            if name.partition("/")[0] in _SOUND:
+                half = len(views) // 2
+                pairs = zip(views[:half:2], views[half::2], strict=False)
+                sound.append(row.verdict)
+                sound_by_two += [grader.grade_views(pair, "BGR8") for pair in pairs]
+    return {
+        "turns, each with one row": len(once),
+        "turns of sound fruit": len(sound),
+        "sound, to a good box with 16 views, %": sent_pct(sound, *GOOD_BOXES, "good"),
+        "sound, to a good box with two opposite views, %": sent_pct(sound_by_two, *GOOD_BOXES, "good"),
+        "sound, to premium with 16 views, %": sent_pct(sound, "premium", "good"),
+        "sound, to premium with two opposite views, %": sent_pct(sound_by_two, "premium", "good"),
+        "marks in one turn": sum(verdict.defect_count or 0 for verdict in once),
+        "marks in 1.4 turns": sum(verdict.defect_count or 0 for verdict in again),
+    }
 
 
 def cut_out(path: Path) -> Bytes:

@@ -52,8 +52,8 @@ def facings(looks: Sequence[Look], poses: Array, rows: int = ROWS) -> tuple[Floa
 def best_of(planes: Sequence[Bytes], facing: Floats, pixels: Array) -> Bytes:
     """Each cell's value in the crop plane of the view that shows it best, or 0 if none does."""
     values, best = np.zeros(facing.shape[1], np.uint8), np.zeros(facing.shape[1], np.float32)
-    for plane, *seen in zip(planes, facing, pixels, strict=True):
-        _keep_better(plane.ravel(), *seen, best, values)
+    for i, plane in enumerate(planes):
+        _keep_better(plane.ravel(), facing[i], pixels[i], best, values)
     return values
 
 

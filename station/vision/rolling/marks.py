@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import cv2
@@ -21,15 +22,18 @@ _SLACK = np.ones((3, 3), np.uint8)  # in cells: how far apart two views may lay 
 _AT_THE_RIM = 0.3  # the facing below which no more is made of foreshortening
 # Views may differ on a defect's kind. A lesser kind stands if it is this much of either.
 _OF_THE_DEFECT, _OF_THE_SKIN = 1 / 3, 0.002
+_FRINGE = 0.005  # of the skin: less, with no patch's middle in it, is the edge of another mark
+_SPAN_SAMPLES = 200
+_NO_SAY = 1e-6
 
 
 class Mark(NamedTuple):
-    """One defect. Areas are shares of the whole skin, and lengths are in the fruit's radii."""
+    """Marked skin that hangs together. Areas are shares of the whole skin, and lengths are in the fruit's radii."""
 
     by_kind: Array
     length: float
-    count: int
-    """How many defects the views tell apart in it, though they lie too close for the map to."""
+    defects: int
+    """How many the views tell apart in it, though they lie too close for the map to."""
 
     @property
     def area(self) -> float:
@@ -42,40 +46,55 @@ class Marks(NamedTuple):
     """Each cell's kind of defect, or 0."""
 
 
+class _Patch(NamedTuple):
+    """One view's defect."""
+
+    view: int
+    cell: int
+    length: float
+
+
 def marks_of(looks: Sequence[Look], poses: Array, facing: Floats, runs: Sequence[slice]) -> Marks:
     """Within each of `runs`, the views' poses are known well enough for one to clear another."""
     kinds = np.zeros(globe.CELLS, np.uint8)
-    marked = [i for i, look in enumerate(looks) if look.defects.found]
-    if not marked:
+    laid = {i: _laid(look, poses[i]) for i, look in enumerate(looks) if look.defects.found}
+    if not laid:
         return Marks([], kinds)
-    laid, shown = {i: _laid(looks[i], poses[i]) for i in marked}, np.zeros(facing.shape, bool)
-    for i, (cells, _, _) in laid.items():
-        shown[i, cells] = True
-        shown[i] = _widened(shown[i])
     say = np.square(np.square(facing))
-    confirmed = _confirmed(shown, say, runs)
-    for i in marked:
-        # A patch that is mostly cleared is not left standing where no other view reaches.
-        parts = _joined(shown[i])
-        standing, judged = (np.bincount(parts, say[i] * each) for each in (confirmed, 1))
-        shown[i] &= (standing >= _MOSTLY_CLEARED * judged)[parts]
+    shown = _shown({i: cells for i, (cells, _, _) in laid.items()}, say, runs)
     confirmed, votes = _confirmed(shown, say, runs), say * shown
 
     # A cell's area is the mean of what the views that show it found, by their say. Views that
     # disagree a little on its place then blur a defect, but leave its total as it is.
-    weights = votes / np.maximum(votes.sum(axis=0), np.finfo(np.float32).tiny)
+    per_vote = confirmed / np.maximum(votes.sum(axis=0), _NO_SAY)
     areas = np.zeros((globe.CELLS, looks[0].kinds))
     for i, (cells, kind, area) in laid.items():
-        np.add.at(areas, (cells, kind), area * weights[i, cells] * confirmed[cells])
-    labels, each = _joined(confirmed), []
-    patches = [(i, *patch) for i in marked for patch in _patches(looks[i], poses[i])]
-    for label in np.unique(labels[areas.any(axis=1)]):
+        np.add.at(areas, (cells, kind), area * votes[i, cells] * per_vote[cells])
+    labels, marked, each = _joined(confirmed), areas.any(axis=1), []
+    patches = [patch for i in laid for patch in _patches(i, looks[i], poses[i])]
+    for label in np.unique(labels[marked]):
         cells = np.flatnonzero(labels == label)
         by_kind = _agreed(areas[cells].sum(axis=0))
-        kinds[cells] = np.where(areas[cells].any(axis=1), by_kind.argmax(), 0)
-        parts = [(i, say[i, at], length) for i, at, length in patches if labels[at] == label]
-        each.append(Mark(by_kind, *_length_and_count(parts, cells)))
+        kinds[cells] = marked[cells] * by_kind.argmax()
+        within = [p for p in patches if labels[p.cell] == label and votes[p.view, p.cell]]
+        each.append(_mark(by_kind, cells, within, say))
     return Marks(each, kinds)
+
+
+def _shown(cells: dict[int, Array], say: Floats, runs: Sequence[slice]) -> Array:
+    """(views, cells): where each view shows a defect, or all but."""
+    shown = np.zeros(say.shape, bool)
+    for i, own in cells.items():
+        shown[i, own] = True
+        shown[i] = _widened(shown[i])
+    confirmed = _confirmed(shown, say, runs)
+    for i in cells:
+        # A patch that is mostly cleared is not left standing where no other view reaches.
+        if not confirmed[shown[i]].all():
+            parts = _joined(shown[i])
+            standing, judged = (np.bincount(parts, say[i] * each) for each in (confirmed, 1))
+            shown[i] &= (standing >= _MOSTLY_CLEARED * judged)[parts]
+    return shown
 
 
 def _confirmed(shown: Array, say: Floats, runs: Sequence[slice]) -> Array:
@@ -99,11 +118,11 @@ def _laid(look: Look, pose: Array) -> tuple[Array, Array, Array]:
     return globe.cells_of(look.on_ball(pixels) @ pose), defects.mask.ravel()[at], areas
 
 
-def _patches(look: Look, pose: Array) -> list[tuple[int, float]]:
-    """The cell at the middle of each of a view's defects, and its length."""
+def _patches(view: int, look: Look, pose: Array) -> list[_Patch]:
     patches = [patch for _, patch in look.defects.found]
     cells = globe.cells_of(look.on_ball(np.array([(p.x, p.y) for p in patches])) @ pose)
-    return [(at, p.length / look.crop.radius) for at, p in zip(cells, patches, strict=True)]
+    lengths = (patch.length / look.crop.radius for patch in patches)
+    return [_Patch(view, *pair) for pair in zip(cells.tolist(), lengths, strict=True)]
 
 
 def _widened(cells: Array) -> Array:
@@ -129,19 +148,15 @@ def _agreed(by_kind: Array) -> Array:
     return np.asarray(agreed)
 
 
-def _length_and_count(parts: list[tuple[int, float, float]], cells: Array) -> tuple[float, int]:
-    """`parts` are each view's patches in one mark: the view, its say, and the patch's length."""
-    points = globe.points()[:, cells[:: 1 + len(cells) // 200]]
+def _mark(by_kind: Array, cells: Array, patches: list[_Patch], say: Floats) -> Mark:
     # No one view shows the whole of a long defect. On the map, it has been widened by the slack.
-    span = (
-        math.acos(min(max((points.T @ points).min(), -1), 1))
-        - (len(_SLACK) + 1) * math.pi / globe.ROWS
-    )
-    says: dict[int, list[tuple[float, float]]] = {}
-    for view, say, length in parts:
-        says.setdefault(view, []).append((say, length))
-    seen = np.array([(max(p)[0], max(length for _, length in p), len(p)) for p in says.values()])
-    if not len(seen) or not seen[:, 0].any():
-        return max(span, 0), 1
-    length, count = np.average(seen[:, 1:], axis=0, weights=seen[:, 0])
-    return float(length if round(count) > 1 else max(length, span)), round(count)
+    points = globe.points()[:, cells[:: 1 + len(cells) // _SPAN_SAMPLES]]
+    widest = math.acos(np.clip((points.T @ points).min(), -1, 1))
+    span = max(widest - (len(_SLACK) + 1) * math.pi / globe.ROWS, 0)
+    if not patches:
+        return Mark(by_kind, span, int(by_kind.sum() > _FRINGE))
+    views = [list(own) for _, own in groupby(patches, lambda patch: patch.view)]
+    weights = [max(say[patch.view, patch.cell] for patch in own) for own in views]
+    figures = [(max(patch.length for patch in own), len(own)) for own in views]
+    length, defects = np.average(figures, axis=0, weights=weights).tolist()
+    return Mark(by_kind, length if round(defects) > 1 else max(length, span), round(defects))

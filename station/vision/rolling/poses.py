@@ -11,12 +11,13 @@ from station.vision.rolling.turning import Basis, Print, Step, rotation, turn_ne
 
 # The turn of a fruit that is no ball may be read a sixth short.
 _NEARLY_ROUND, _DRIFT = np.radians([260, 60])
+_ROLLED = math.radians(30)  # with less, there is no axis to speak of
 
 
 def poses_of(steps: Sequence[Step], prints: Sequence[Print]) -> Array:
     """(views, 3, 3). The globe's poles are the ends of the axis about which the fruit rolled."""
     x, y, _ = sum((step.turn for step in steps), np.zeros(3))
-    poses = [rotation(np.array([0, 0, math.atan2(-x, y)]))]
+    poses = [rotation(np.array([0.0, 0.0, math.atan2(-x, y) * (math.hypot(x, y) > _ROLLED)]))]
     for step in steps:
         poses.append(rotation(step.turn) @ poses[-1])
     return _closed(np.array(poses), steps, prints)

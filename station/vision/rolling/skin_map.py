@@ -101,7 +101,7 @@ def _defects(looks: Sequence[Look], marks: Marks, pcts: list[float]) -> dict[str
     skin_mm2 = 4 * math.pi * radius_mm**2
     figures = {
         "defect_pct": min(sum(pcts), 100),
-        "defect_count": float(sum(mark.count for mark in marks.each)),
+        "defect_count": float(sum(mark.defects for mark in marks.each)),
         "defect_mm2": sum(areas) * skin_mm2,
         "defect_largest_mm2": max(areas, default=0) * skin_mm2,
         "defect_length_mm": max((mark.length for mark in marks.each), default=0) * radius_mm,

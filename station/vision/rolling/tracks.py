@@ -113,7 +113,7 @@ class Tracks:
         recoloured = np.linalg.norm(colours[1] - colours[0][:, None], axis=2)
         likeness = np.maximum(1 - (resized / _OTHER_SIZE + recoloured / _OTHER_COLOUR) / 2, 0.1)
 
-        # One candidate is the last shift, and the others are each move that any fruit may have made.
+        # The candidates are the last shift, and each move that any fruit may have made.
         shifts = np.vstack([self._shift, self._distinct(moves.reshape(-1, 2), width)])
         misses = np.linalg.norm(moves - shifts[:, None, None], axis=3) / (_REACH * width)
         worth = likeness * np.maximum(1 - misses**2, 0)

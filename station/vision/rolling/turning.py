@@ -46,7 +46,7 @@ def _turns_within(reach: float) -> Array:
 _ANY, _WOBBLES, _NONE = _turns_within(_MOST_TURN), _turns_within(_MOST_WOBBLE), np.zeros(3)
 
 Print = Floats
-"""(SIDE, SIDE, 2): the fine pattern of the skin's darkness and redness, and 0 where it is hidden."""
+"""(SIDE, SIDE, 2): the fine pattern of the skin's darkness and redness, or 0 if hidden."""
 
 
 class Basis(Enum):
