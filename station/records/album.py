@@ -16,9 +16,11 @@ from station.images.strips import Cutout, Notes, strip_of
 from station.line.geometry import end_mm
 from station.records.rows import views_to_keep
 from station.vision.compiled import Array, Bytes
+from station.vision.finding.crop import Crop
 from station.vision.measure import Inspection
 from station.vision.rolling.look import Look
 from station.vision.rolling.skin_map import SkinMap
+from station.vision.skin.defects import Defects
 
 UNROLLED = 99
 """In place of a station's number, for the picture of a rolling fruit's whole skin."""
@@ -69,8 +71,8 @@ class Album(Ring):
         self._most_crops, self._keeps_raw = _CROPS * (4 if free else 1), keeps_raw
 
     def add(self, frame_id: int, inspection: Inspection, capture: Capture) -> None:
-        if inspection.skin:
-            self._crops[frame_id] = _crop_of(inspection)
+        if (skin := inspection.skin) and inspection.outline is not None:
+            self._crops[frame_id] = _crop_of(skin.crop, inspection.outline, skin.defects)
             if len(self._crops) > self._most_crops:
                 del self._crops[next(iter(self._crops))]
         if self._keeps_raw:
@@ -93,7 +95,8 @@ class RollerAlbum(Ring):
         self._fruit: dict[int, tuple[list[_Crop], SkinMap, Sequence[Cutout]]] = {}
 
     def add(self, fruit_id: int, skin: SkinMap, cutouts: Sequence[Cutout]) -> None:
-        crops = [_crop_of(skin.looks[i].inspection) for i in views_to_keep(skin.views)]
+        looks = (skin.looks[i] for i in views_to_keep(skin.views))
+        crops = [_crop_of(look.crop, look.outline, look.defects) for look in looks]
         self._fruit[fruit_id] = crops, replace(skin, looks=[*map(_slim, skin.looks)]), cutouts
         for old_id in list(self._fruit)[: -self._most]:
             self._fruit.pop(old_id, None)
@@ -109,21 +112,13 @@ class RollerAlbum(Ring):
 
 
 def _slim(look: Look) -> Look:
-    """Only what unrolling reads, which is a tenth of its megabyte."""
-    skin, planes, floats = look.skin, np.empty(0, np.uint8), np.empty(0, np.float32)
-    skin = skin._replace(
-        crop=skin.crop._replace(rgb=planes, hsi=planes, fruit=planes, skin=planes, facing=floats),
-        shading=skin.shading._replace(darkness=floats, redness=floats, coloured=planes),
-        reading=skin.reading._replace(picture=floats, scores=floats, details=floats),
-        chances=floats,
-    )
-    return look._replace(inspection=Inspection(look.view), skin=skin, print=floats)
+    """Without the working planes, which are two thirds of it and which unrolling does not read."""
+    none = np.empty(0, np.uint8)
+    return look._replace(crop=look.crop._replace(rgb=none, hsi=none, facing=none.view(np.float32)))
 
 
-def _crop_of(inspection: Inspection) -> _Crop:
-    assert inspection.skin and inspection.outline is not None
-    crop = inspection.skin.crop
-    return crop.unfiltered, crop.grid.from_frame(inspection.outline), inspection.skin.defects.mask
+def _crop_of(crop: Crop, outline: Array, defects: Defects) -> _Crop:
+    return crop.unfiltered, crop.grid.from_frame(outline), defects.mask
 
 
 def _jpeg(bgr: Array) -> bytes:
