@@ -156,7 +156,7 @@ class BeltWorker(Worker[Album]):
         if self._free and optics:
             traffic = see_traffic(inspection, frame, optics, self._job.camera.travel)
         when, views = (capture.exposed_s, capture.delivered_s), (inspection.view,)
-        took_s = time.monotonic() - start_s
+        took_s = time.monotonic() - start_s + capture.unpacking_s
         self._send(Sighting(self._job.station, *when, views, self._frames, traffic, took_s))
         self.album.add(self._frames, inspection, capture)
         self._lens.observe(inspection, frame)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -80,7 +80,7 @@ class Turntable:
         self._newest, self._measurers = measurer, dict(earlier) | {measurer.version: measurer}
 
     def survey(self, frame_id: int, capture: Capture) -> None:
-        start_s, measurer = self._clock(), self._newest
+        start_s, measurer = self._clock() - capture.unpacking_s, self._newest
         frame, optics = Frame.of(capture.pixels, capture.pixel_format), measurer.optics
         assert optics
         check_field(self._rollers, frame, measurer, self._travel)
@@ -88,9 +88,7 @@ class Turntable:
         found = survey(measurer, frame, fruit_px)
         places = tuple(place_of(each, frame, optics, self._travel) for each in found)
         if found:
-            own = Capture(
-                capture.pixels.copy(), capture.pixel_format, capture.exposed_s, capture.delivered_s
-            )
+            own = replace(capture, pixels=capture.pixels.copy())
             self._held[frame_id] = _Held(own, found, places)
         self._held.pop(frame_id - _HELD_FRAMES, None)
         self._send(Survey(frame_id, capture.exposed_s, places, self._share_since(start_s)))
