@@ -23,14 +23,18 @@ def replayed(folder, frames, *options, name="belt.mp4"):
 
 def rows_of(path, *options):
     out = path.with_name("out.csv")
-    ran = station("replay", path, "--recipe", "apple", "--mm-per-px", MM_PER_PX, "--out", out, *options)
+    ran = station(
+        "replay", path, "--recipe", "apple", "--mm-per-px", MM_PER_PX, "--out", out, *options
+    )
     assert ran.status == 0, ran.err
-    return list(csv.DictReader(out.open())), ran.err
+    return list(csv.DictReader(out.read_text("utf-8").splitlines())), ran.err
 
 
 def lanes_and_sizes(rows):
     in_lanes = sorted(rows, key=lambda row: row["lane"])
-    return [(int(row["lane"]), pytest.approx(float(row["diameter_mm"]), abs=0.6)) for row in in_lanes]
+    return [
+        (int(row["lane"]), pytest.approx(float(row["diameter_mm"]), abs=0.6)) for row in in_lanes
+    ]
 
 
 @pytest.fixture(scope="module")

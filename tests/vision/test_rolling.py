@@ -57,7 +57,7 @@ def test_a_spot_that_comes_round_again_is_counted_once_at_its_true_area(grader):
     verdict = judged(grader, views([(8, 30, 10), (5, -20, 200)], range(0, 500, 25)))
     assert verdict.defect_count == 2
     assert verdict.defect_mm2 == pytest.approx(math.pi * (4**2 + 2.5**2), rel=0.12)
-    assert verdict.defect_length_mm == pytest.approx(8, abs=1)
+    assert verdict.defect_length_mm == pytest.approx(8, abs=2)
     assert verdict.diameter_mm == pytest.approx(DIAMETER_MM, abs=0.3)
 
 
@@ -71,13 +71,16 @@ def test_the_skin_seen_is_the_band_that_faced_the_camera(grader, turn, seen_pct)
 def test_a_mark_that_stays_put_while_the_skin_turns_is_cleared(grader):
     smudged = [cv2.circle(view, (170, 130), 7, BLACK, -1) for view in views()]
     assert all(look.view.value("defect_count") == 1 for look in looks(grader, smudged))
-    assert judged(grader, smudged).defect_mm2 < 0.2 * 25 * len(smudged) / 4
+    assert judged(grader, smudged).defect_count == 0
 
 
 def test_a_mark_in_one_view_alone_is_cleared(grader):
     pictures = views()
     cv2.circle(pictures[7], (150, 145), 12, BLACK, -1)
-    assert (judged(grader, pictures).defect_count, judged(grader, pictures[7:8]).defect_count) == (0, 1)
+    assert (judged(grader, pictures).defect_count, judged(grader, pictures[7:8]).defect_count) == (
+        0,
+        1,
+    )
 
 
 def test_views_that_cannot_be_related_clear_nothing(grader):

@@ -23,6 +23,8 @@ SCENES = (
     Scene(seed=104, views=16, carrier=(170, 170, 165), pattern=0.07, glare=0, turn_deg=30),
 )
 _SPECIES = "apple", "orange", "pomegranate", "lemon"
+# Model-labelled: those with no mark wider than a few millimetres.
+_SOUND = "apple-5", "apple-11", "apple-14", "lemon", "mandarine", "orange", "pomegranate"
 _WHOLE_TURN = 30  # pictures
 _SMALL_MM2 = 1  # a ball with no spot has its area right if less is found
 
@@ -94,7 +96,9 @@ def turning(data: Path) -> Figures:
         "turns, each with one row": len(once),
         "turns of sound fruit": len(sound),
         "sound, to a good box with 16 views, %": sent_pct(sound, *GOOD_BOXES, "good"),
-        "sound, to a good box with two opposite views, %": sent_pct(sound_by_two, *GOOD_BOXES, "good"),
+        "sound, to a good box with two opposite views, %": sent_pct(
+            sound_by_two, *GOOD_BOXES, "good"
+        ),
         "sound, to premium with 16 views, %": sent_pct(sound, "premium", "good"),
         "sound, to premium with two opposite views, %": sent_pct(sound_by_two, "premium", "good"),
         "marks in one turn": sum(verdict.defect_count or 0 for verdict in once),

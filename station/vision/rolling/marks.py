@@ -13,8 +13,8 @@ from station.vision.rolling import globe
 from station.vision.rolling.look import Look
 from station.vision.skin.kinds import Kind
 
-# A view's say is the fourth power of its facing. With 25 degrees between views, a mark
-# that one view shows gets 38% of the votes, and one that two show gets 63%.
+# A view's say is the cube of its facing. With 25 degrees between views, a mark
+# that one view shows gets 33% of the votes, and one that two show gets 58%.
 _CONFIRMED = 0.45
 _MOSTLY_CLEARED = 0.25  # of a patch is all that is confirmed
 _NEARLY_BEST = 0.5  # of the say of a cell's best view
@@ -28,7 +28,7 @@ _NO_SAY = 1e-6
 
 
 class Mark(NamedTuple):
-    """Marked skin that hangs together. Areas are shares of the whole skin, and lengths are in the fruit's radii."""
+    """Marked skin that hangs together. Areas are shares of the skin, and lengths are in radii."""
 
     by_kind: Array
     length: float
@@ -60,7 +60,7 @@ def marks_of(looks: Sequence[Look], poses: Array, facing: Floats, runs: Sequence
     laid = {i: _laid(look, poses[i]) for i, look in enumerate(looks) if look.defects.found}
     if not laid:
         return Marks([], kinds)
-    say = np.square(np.square(facing))
+    say = facing * facing * facing
     shown = _shown({i: cells for i, (cells, _, _) in laid.items()}, say, runs)
     confirmed, votes = _confirmed(shown, say, runs), say * shown
 
@@ -70,7 +70,7 @@ def marks_of(looks: Sequence[Look], poses: Array, facing: Floats, runs: Sequence
     areas = np.zeros((globe.CELLS, looks[0].kinds))
     for i, (cells, kind, area) in laid.items():
         np.add.at(areas, (cells, kind), area * votes[i, cells] * per_vote[cells])
-    labels, marked, each = _joined(confirmed), areas.any(axis=1), []
+    labels, marked, each = _joined(confirmed), areas.sum(axis=1) > 0, []
     patches = [patch for i in laid for patch in _patches(i, looks[i], poses[i])]
     for label in np.unique(labels[marked]):
         cells = np.flatnonzero(labels == label)
@@ -152,7 +152,7 @@ def _mark(by_kind: Array, cells: Array, patches: list[_Patch], say: Floats) -> M
     # No one view shows the whole of a long defect. On the map, it has been widened by the slack.
     points = globe.points()[:, cells[:: 1 + len(cells) // _SPAN_SAMPLES]]
     widest = math.acos(np.clip((points.T @ points).min(), -1, 1))
-    span = max(widest - (len(_SLACK) + 1) * math.pi / globe.ROWS, 0)
+    span = max(widest - (len(_SLACK) + 2) * math.pi / globe.ROWS, 0)
     if not patches:
         return Mark(by_kind, span, int(by_kind.sum() > _FRINGE))
     views = [list(own) for _, own in groupby(patches, lambda patch: patch.view)]
