@@ -57,7 +57,7 @@ def test_a_spot_that_comes_round_again_is_counted_once_at_its_true_area(grader):
     verdict = judged(grader, views([(8, 30, 10), (5, -20, 200)], range(0, 500, 25)))
     assert verdict.defect_count == 2
     assert verdict.defect_mm2 == pytest.approx(math.pi * (4**2 + 2.5**2), rel=0.12)
-    assert verdict.defect_length_mm == pytest.approx(8, abs=2)
+    assert verdict.defect_length_mm == pytest.approx(8, abs=1)
     assert verdict.diameter_mm == pytest.approx(DIAMETER_MM, abs=0.3)
 
 

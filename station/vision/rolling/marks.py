@@ -24,7 +24,7 @@ _AT_THE_RIM = 0.3  # the facing below which no more is made of foreshortening
 _OF_THE_DEFECT, _OF_THE_SKIN = 1 / 3, 0.002
 _FRINGE = 0.005  # of the skin: less, with no patch's middle in it, is the edge of another mark
 _SPAN_SAMPLES = 200
-_NO_SAY = 1e-6
+_NO_WEIGHT = 1e-6
 
 
 class Mark(NamedTuple):
@@ -62,22 +62,22 @@ def marks_of(looks: Sequence[Look], poses: Array, facing: Floats, runs: Sequence
         return Marks([], kinds)
     say = facing * facing * facing
     shown = _shown({i: cells for i, (cells, _, _) in laid.items()}, say, runs)
-    confirmed, votes = _confirmed(shown, say, runs), say * shown
+    confirmed, weights = _confirmed(shown, say, runs), np.square(say) * shown
 
-    # A cell's area is the mean of what the views that show it found, by their say. Views that
-    # disagree a little on its place then blur a defect, but leave its total as it is.
-    per_vote = confirmed / np.maximum(votes.sum(axis=0), _NO_SAY)
+    # A cell's area is the mean of what the views that show it found, and mostly the squarest.
+    # Views that disagree a little on its place then blur a defect, but leave its total as it is.
+    per_weight = confirmed / np.maximum(weights.sum(axis=0), _NO_WEIGHT)
     areas = np.zeros((globe.CELLS, looks[0].kinds))
     for i, (cells, kind, area) in laid.items():
-        np.add.at(areas, (cells, kind), area * votes[i, cells] * per_vote[cells])
+        np.add.at(areas, (cells, kind), area * weights[i, cells] * per_weight[cells])
     labels, marked, each = _joined(confirmed), areas.sum(axis=1) > 0, []
     patches = [patch for i in laid for patch in _patches(i, looks[i], poses[i])]
     for label in np.unique(labels[marked]):
         cells = np.flatnonzero(labels == label)
         by_kind = _agreed(areas[cells].sum(axis=0))
         kinds[cells] = marked[cells] * by_kind.argmax()
-        within = [p for p in patches if labels[p.cell] == label and votes[p.view, p.cell]]
-        each.append(_mark(by_kind, cells, within, say))
+        within = [p for p in patches if labels[p.cell] == label and weights[p.view, p.cell]]
+        each.append(_mark(by_kind, cells, within, weights))
     return Marks(each, kinds)
 
 
@@ -148,7 +148,7 @@ def _agreed(by_kind: Array) -> Array:
     return np.asarray(agreed)
 
 
-def _mark(by_kind: Array, cells: Array, patches: list[_Patch], say: Floats) -> Mark:
+def _mark(by_kind: Array, cells: Array, patches: list[_Patch], weights: Floats) -> Mark:
     # No one view shows the whole of a long defect. On the map, it has been widened by the slack.
     points = globe.points()[:, cells[:: 1 + len(cells) // _SPAN_SAMPLES]]
     widest = math.acos(np.clip((points.T @ points).min(), -1, 1))
@@ -156,7 +156,7 @@ def _mark(by_kind: Array, cells: Array, patches: list[_Patch], say: Floats) -> M
     if not patches:
         return Mark(by_kind, span, int(by_kind.sum() > _FRINGE))
     views = [list(own) for _, own in groupby(patches, lambda patch: patch.view)]
-    weights = [max(say[patch.view, patch.cell] for patch in own) for own in views]
-    figures = [(max(patch.length for patch in own), len(own)) for own in views]
-    length, defects = np.average(figures, axis=0, weights=weights).tolist()
-    return Mark(by_kind, length if round(defects) > 1 else max(length, span), round(defects))
+    says = [max(weights[patch.view, patch.cell] for patch in own) for own in views]
+    defects = round(np.average([len(own) for own in views], weights=says))
+    length = max(patch.length for patch in views[np.argmax(says)])
+    return Mark(by_kind, length if defects > 1 else max(length, span), defects)
