@@ -53,12 +53,20 @@ def jog(
             instruction = (
                 "Run one fruit through the photo-eye, and stop with its middle at the place"
             )
-            there = _position_when(board, instruction)
-            if [blocked for _, blocked in board.edges] != [True, False]:
-                raise StationError(
-                    "The photo-eye did not see just one fruit. Check its active_low."
+            if line.rollers:
+                instruction = (
+                    "Mark the next cup to reach the sensor, run the chain, and stop with that "
+                    "cup's middle at the place"
                 )
-            middle = (board.edges[0][0] + board.edges[1][0]) / 2
+            there = _position_when(board, instruction)
+            edges = board.edges[:2] if line.rollers else board.edges  # other cups follow it
+            if [blocked for _, blocked in edges] != [True, False]:
+                raise StationError(
+                    "The cup sensor saw no whole cup first. Start with it clear."
+                    if line.rollers
+                    else "The photo-eye did not see just one fruit. Check its active_low."
+                )
+            middle = (edges[0][0] + edges[1][0]) / 2
             print(f"offset_mm: {(there - middle) * line.belt.mm_per_count:.1f}")
 
 

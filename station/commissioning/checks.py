@@ -70,7 +70,7 @@ class _Checks:
 
     def __init__(self, config: LineConfig) -> None:
         self._config, self._speed_mm_s = config, config.belt.fastest_mm_s
-        self._pitch_mm = least_pitch_mm(config) + _FRUIT_MM / 2
+        self._pitch_mm = least_pitch_mm(config) + (0 if config.rollers else _FRUIT_MM / 2)
         self._judge: Judge | None = None
         self._routed = False
         self._setup: Setup | None = None
@@ -135,7 +135,7 @@ class _Checks:
                 f"A 5 MP view takes {took_ms:.1f} ms here, and the geometry allows "
                 f"{allowed_ms:.0f}. Use a faster computer, or a smaller model."
             )
-        rate = self._config.belt.speed_mm_s / self._pitch_mm
+        rate = self._config.lanes * self._config.belt.speed_mm_s / self._pitch_mm
         return (
             f"a 5 MP view takes {took_ms:.1f} ms; the paddles suit up to {rate:.1f} fruit of "
             f"{_FRUIT_MM:g} mm a second"
@@ -173,17 +173,21 @@ class _Checks:
             raise StationError(
                 "The emergency stop is open. Release it; its input is normally closed."
             )
-        if flags & Flags.EYE_BLOCKED:
+        if flags & Flags.EYE_BLOCKED and not config.rollers:  # a cup may have stopped at its sensor
             raise StationError(
                 "The photo-eye is blocked. Clear it, or change photo_eye.active_low."
             )
         # A fruit has an entry for each trigger until it is there, and one for its paddle.
         queued = (end_mm(config) + sum(s.offset_mm for s in config.stations[:-1])) / self._pitch_mm
+        if config.rollers:  # each lane from the end of the view, and two triggers
+            queued = config.lanes * (end_mm(config) - config.seen_mm) / self._pitch_mm + 2
         if depth is not None and queued > depth:
             raise StationError(
                 f"It queues {depth} commands, and this belt may need {queued:.0f}. "
                 "Move the outlets nearer."
             )
+        if config.rollers:
+            return "it answers, and the emergency stop is closed"
         return "it answers, the emergency stop is closed and the photo-eye is clear"
 
     def _loaded(self) -> Judge:

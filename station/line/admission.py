@@ -26,6 +26,11 @@ def time_to_spare_s(config: LineConfig) -> float:
     return 0.75 * travel_mm / config.belt.fastest_mm_s
 
 
+def stale_look_s(config: LineConfig) -> float:
+    """On rollers, a look that has waited this long is dropped, to leave time for laying out."""
+    return time_to_spare_s(config) / 2
+
+
 class Backlog:
     """The controller's reckoning of the frames that one camera has yet to measure."""
 

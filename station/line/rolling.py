@@ -5,6 +5,7 @@ fruit is known by its cup, and the cup by where the belt was when the frame was 
 """
 
 import math
+from collections import deque
 from collections.abc import Callable
 
 from station.config.line import LineConfig
@@ -93,9 +94,11 @@ class RollerFollower:
         for row in rows:
             row.seats = row.seats or [Seat() for _ in self.lanes]
             row.seen_to_mm = centre_mm - row.middle_mm
+        lanes = deque(zip(self.lanes, self._sitters(survey, rows), strict=True))
+        lanes.rotate(rows[-1].number if rows else 0)  # or an overload would always starve the last
         subjects = (
             Subject(sitter.number, fruit.id, fruit.program.judge.measured_as)
-            for lane, sitters in zip(self.lanes, self._sitters(survey, rows), strict=True)
+            for lane, sitters in lanes
             for fruit, sitter in lane.take_in(rows, sitters)
         )
         self._order(LookAt(survey.frame_id, tuple(subjects)))

@@ -1,6 +1,6 @@
 """The commands that tell a fresh board what is wired to it."""
 
-from station.config.line import LineConfig, Motor
+from station.config.line import LineConfig, Motor, Station
 from station.line.messages import Command, Configure, Role, SetOutput, Wiring
 
 _TRIGGER_PULSE_100US = 2
@@ -18,7 +18,7 @@ def board_setup(config: LineConfig) -> list[Command]:
     commands: list[Command] = [Configure(wiring, debounce_us, config.board.heartbeat_timeout_ms)]
     for station in config.stations:
         if station.trigger_output is not None and station.camera.trigger != "free":
-            offset = round(station.offset_mm / mm_per_count)
+            offset = round(_trigger_offset_mm(station, config) / mm_per_count)
             wired = station.trigger_output, Role.TRIGGER, station.trigger_active_low
             commands.append(SetOutput(*wired, _TRIGGER_PULSE_100US, offset))
     if transfer := config.transfer:
@@ -27,6 +27,16 @@ def board_setup(config: LineConfig) -> list[Command]:
             _motor(transfer, transfer.output, Role.TRANSFER, offset, transfer.timeout_ms)
         )
     return commands + [_motor(p.outlet, p.output, Role.MOTOR) for p in config.paddles]
+
+
+def _trigger_offset_mm(station: Station, config: LineConfig) -> float:
+    """On rollers, the first point soon after the sensor at which some cup is in the middle.
+
+    Frames then begin before the first cup comes into view, and few triggers wait on the board.
+    """
+    if not config.rollers:
+        return station.offset_mm
+    return station.offset_mm % config.rollers.pitch_mm + config.rollers.pitch_mm
 
 
 def _motor(motor: Motor, output: int, role: Role, offset: int = 0, hold_ms: int = 0) -> SetOutput:

@@ -13,7 +13,7 @@ from station.config.rollers import Rollers
 from station.errors import InputError
 from station.hardware.camera import Capture
 from station.images.strips import Cutout, cut_out
-from station.line.admission import time_to_spare_s
+from station.line.admission import stale_look_s
 from station.line.clocks import Window
 from station.line.fruit import Sighting
 from station.line.surveys import LayOut, LookAt, Order, Place, Survey
@@ -66,7 +66,7 @@ class Turntable:
         """Looks that had waited too long to be of use."""
         self._rollers, self._travel = config.rollers, config.stations[0].camera.travel
         self._album, self._send, self._pool, self._threads = album, send, pool, threads
-        self._clock, self._stale_s = clock, time_to_spare_s(config) / 2
+        self._clock, self._stale_s = clock, stale_look_s(config)
         self._raw_every = config.records.raw_every
         self._newest, self._measurers = measurer, {measurer.version: measurer}
         self._held: dict[int, _Held] = {}

@@ -65,7 +65,8 @@ class Cups(Belt):
         return body
 
     def hop(self, body: Body, cups_back: int) -> None:
-        if body.landed is None:
+        """Two fruit in a cup wedge each other in."""
+        if body.landed is None and self.around(body, 0) == [body]:
             body.origin_mm = body.eye_mm = body.eye_mm + cups_back * self._rollers.pitch_mm
 
     def around(self, body: Body, cups: int) -> list[Body]:

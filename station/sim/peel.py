@@ -14,7 +14,7 @@ import numpy as np
 from station.sim.ends import paint_end
 from station.sim.fruit import Fruit, Spot
 from station.sim.orchard import Sides
-from station.sim.paint import to_picture
+from station.sim.paint import blotches, dots, to_picture
 from station.sim.portrait import SPOT_MARGIN
 from station.sim.shapes import patch, turned
 from station.sim.skin import Surface, skin_of
@@ -24,6 +24,7 @@ from station.vision.compiled import Array, Bytes
 ROWS, COLUMNS = 160, 448  # about half a millimetre of an apple each way
 _MOST_TILT = math.radians(35)  # rollers turn a fruit's stem roughly into line with their axis
 _PATTERN_SCALE = 1.5  # which makes the skin's pattern about as fine as on a still fruit
+_LENTICEL, _MOTTLE = 0.16, 0.01  # as shares of the skin's brightness
 _FAR = 9.0  # in radii: beyond anything that is painted
 
 
@@ -45,6 +46,9 @@ def peel_of(sides: Sides) -> Bytes:
     spread = _PATTERN_SCALE / (1 + np.abs(up))
     about_stem = Surface(outwards, z, up, outwards * spread, z * spread, (0, 0, 1))
     coat = skin_of(fruit, about_stem, rng).colour
+    # The camera over rollers sees too coarsely for most lenticels, but the largest still show.
+    us, vs = about_stem.us, about_stem.vs + np.sign(up)
+    coat *= 1 - _LENTICEL * dots(us, vs, 5, rng) + _MOTTLE * blotches(us, vs, 7, rng)
     for stem in (True, False):
         this_half = replace(about_stem, xs=np.where((up > 0) == stem, outwards, _FAR))
         paint_end(replace(fruit, stem=stem), this_half, coat, rng)

@@ -34,10 +34,11 @@ class RollerRig(Rig):
                 self._fill(lane, eye_mm)
         if not self._strikes("missed_cup", belt.fed - fed):
             belt.flag(eye_mm)
-        else:  # the camera is not triggered either
+        else:
             self._trouble(eye_mm)
         if self._strikes("stray_pulse", belt.fed - fed):
             belt.flag(eye_mm + self._random.uniform(0.25, 0.75) * pitch_mm, _STRAY_FLAG)
+            self._trouble(eye_mm)
 
     def _fill(self, lane: int, eye_mm: float) -> None:
         first = self._seat(lane, eye_mm)
@@ -65,8 +66,10 @@ class RollerRig(Rig):
         return body
 
     def _trouble(self, eye_mm: float) -> None:
-        """Mark the fruit that are in view when this cup is in the middle."""
-        self.belt.marks.at(eye_mm + self._config.stations[0].offset_mm, self._trouble_in_view)
+        """Mark the fruit that this cup's frame shows, and those that may be counted from it."""
+        for body in self.belt.bodies.values():
+            body.touched |= body.eye_mm > eye_mm - _NEAR_CUPS * self._pitch_mm
+        self.belt.marks.at(eye_mm + 2 * self._pitch_mm, self._trouble_in_view)
 
     def _trouble_in_view(self) -> None:
         for shown in self.belt.shown():

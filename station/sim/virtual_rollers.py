@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Protocol
 
 from station.config.line import LineConfig
+from station.line.admission import stale_look_s
 from station.line.fruit import Sighting
 from station.line.routing import Program
 from station.line.surveys import LayOut, LookAt, Place, Survey
@@ -35,7 +36,8 @@ class VirtualRollers(Virtual):
         self.looking_s = 0.0
         """How long the camera takes over each look at a fruit."""
         self._held: dict[int, list[Shown]] = {}
-        self._looks: dict[int, list[Shown]] = defaultdict(list)
+        self._looks: dict[int, list[Shown | None]] = defaultdict(list)
+        self._stale_s = stale_look_s(config)
 
     def sees(self, shown: Shown) -> bool:
         """Whether the survey finds a fruit that is in the picture."""
@@ -62,23 +64,24 @@ class VirtualRollers(Virtual):
         self.controller.orders.clear()
 
     def _look_at(self, order: LookAt) -> None:
-        work_s = len(order.subjects) * self.looking_s
-        self._busy_until_s = max(self._busy_until_s, self.rig.now_s) + work_s
-        if found := self._held.pop(order.frame_id, None):
-            for subject in order.subjects:
-                self._looks[subject.fruit_id].append(found[subject.place])
+        found, now_s = self._held.pop(order.frame_id, None), self.rig.now_s
+        for place, fruit_id, _ in order.subjects if found else ():
+            in_time = self._busy_until_s - now_s <= self._stale_s
+            self._looks[fruit_id].append(found[place] if found and in_time else None)
+            self._busy_until_s = max(self._busy_until_s, now_s) + self.looking_s * in_time
 
     def _lay_out(self, order: LayOut) -> None:
         if self._deferred(partial(self._lay_out, order)):
             return
-        if not (looks := self._looks.pop(order.fruit_id, None)):
+        asked = self._looks.pop(order.fruit_id, [])
+        if not (looks := [look for look in asked if look]):
             return
         steps = (abs(b.turned - a.turned) for a, b in pairwise(looks))
         turned = sum(min(step, _VIEW_SPAN) for step in steps)
         seen_pct = _ONE_VIEW_PCT + (_WHOLE_TURN_PCT - _ONE_VIEW_PCT) * min(turned / math.tau, 1)
         # One view for each fruit that was looked at, so that a mix-up shows in the verdict.
         views = tuple(map(self._harvest.view, dict.fromkeys(look.number for look in looks)))
-        now_s, took_s = self.rig.now_s, len(looks) * self.looking_s
+        now_s, took_s = self.rig.now_s, len(asked) * self.looking_s
         surface = Surface(len(looks), seen_pct, math.degrees(turned))
         self.controller.sighted(
             Sighting(0, (now_s, now_s), now_s, views, order.fruit_id, None, took_s, surface)

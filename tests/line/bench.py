@@ -6,7 +6,7 @@ import random
 from station import Grader
 from station.line.routing import Program, assignments_of
 from station.sim.board import SimulatedBoard
-from station.sim.layout import simulated_line
+from station.sim.layout import imperfect, simulated_line
 from station.sim.virtual import VirtualLine
 from tests.support import SMALL, inspect, marked
 
@@ -48,13 +48,13 @@ def line_config(rate=10, seed=0, faults=None, encoder=True, transfer=False, **se
         to_ms = 1000 / config.belt.speed_mm_s
         push = {"output": 7, "lag_ms": 10 * to_ms, "pulse_ms": 30 * to_ms, "timeout_ms": 300}
         settings["transfer"] = push
-    simulation = {"seed": seed, "faults": faults or {}}
+    simulation = {"seed": seed, "faults": faults or {}} | settings.pop("simulation", {})
     recipe = apple_grader().judge.recipe
     return simulated_line(recipe, rate, belt=belt, simulation=simulation, **settings)
 
 
-def virtual_line(harvest=None, make_board=SimulatedBoard, **settings):
-    config = line_config(**settings)
+def virtual_line(harvest=None, make_board=SimulatedBoard, exact=True, **settings):
+    config = line_config(**settings) if exact else imperfect(line_config(**settings))
     program = Program(apple_grader().judge, assignments_of(config))
     return VirtualLine(config, program, harvest or Orchard(settings.get("seed", 0)), make_board)
 

@@ -1,4 +1,7 @@
-"""The five rules, held against belt physics that knows where each fruit really went."""
+"""The five rules, held against belt physics that knows where each fruit really went.
+
+Its fruit slip, its paddles jitter and its offsets are a little out.
+"""
 
 from collections import Counter
 
@@ -19,7 +22,7 @@ machines = st.fixed_dictionaries(
 
 
 def sort(count, **settings):
-    line = virtual_line(**settings)
+    line = virtual_line(exact=False, **settings)
     line.attend()
     return line, list(line.sort(count))
 

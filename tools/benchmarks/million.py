@@ -1,8 +1,9 @@
 """A season's faults on the virtual clock: every one that can be injected, with records on.
 
-    python -m tools.benchmarks.million [FRUIT]
+    python -m tools.benchmarks.million [FRUIT] [belt|rollers]
 
 The board's counters wrap, and the wall clock jumps back a day and then forward a year.
+Fruit slip, paddles jitter and the offsets are a little out. With no line named, both are run.
 """
 
 import contextlib
@@ -20,11 +21,12 @@ from station.records.database import NO_LOT, connect
 from station.records.recorder import BACKLOG, COMMIT_S, Recorder
 from station.records.report import lot_report
 from station.service.setup import load_setup
-from station.sim.faults import NAMES
-from station.sim.layout import simulated_line
+from station.sim.faults import NAMES, ROLLER_NAMES
+from station.sim.layout import imperfect, simulated_line, simulated_rollers
 from station.sim.rig import Exposure
 from station.sim.stock import Stock, prepare_stock
-from station.sim.virtual import VirtualLine
+from station.sim.virtual import Virtual, VirtualLine
+from station.sim.virtual_rollers import VirtualRollers
 from station.vision.view import View
 
 RATE_PER_S = 30
@@ -43,8 +45,11 @@ class _Measured:
         which = -1 if exposure.number is None else self._which(exposure.number)
         return (self._views[exposure.station][which],), None
 
+    def view(self, number: int) -> View:
+        return self._views[0][self._which(number)]
 
-def count_wraps(line: VirtualLine) -> Counter[str]:
+
+def count_wraps(line: Virtual) -> Counter[str]:
     """Listen in on the board's events, and count each time that a counter comes round."""
     wraps, last, handle = Counter[str](), Counter[str](), line.controller.handle
 
@@ -61,21 +66,29 @@ def count_wraps(line: VirtualLine) -> Counter[str]:
     return wraps
 
 
-def measured_line(folder: Path, faults: dict[str, float]) -> VirtualLine:
-    config = simulated_line(
-        load_recipe("apple"), RATE_PER_S, state_dir=folder, simulation={"faults": faults}
-    )
+def measured_line(folder: Path, faults: dict[str, float], rollers: bool = False) -> Virtual:
+    """On rollers, each fruit shows the one side that a belt's first camera would see."""
+    recipe = load_recipe("apple")
+    settings: dict[str, Any] = {"state_dir": folder, "simulation": {"faults": faults}}
+    config = imperfect(simulated_line(recipe, RATE_PER_S, 1 if rollers else 2, **settings))
     setup = load_setup(config)
     stock = prepare_stock(config, folder).graded(setup.program, setup.measurers)
-    line = VirtualLine(config, setup.program, _Measured(stock, stock.views(setup.measurers)))
+    harvest = _Measured(stock, stock.views(setup.measurers))
+    line: Virtual
+    if rollers:
+        config = imperfect(simulated_rollers(recipe, RATE_PER_S, **settings))
+        line = VirtualRollers(config, setup.program, harvest)
+    else:
+        line = VirtualLine(config, setup.program, harvest)
     line.attend()
     return line
 
 
-def run(count: int, folder: Path) -> dict[str, Any]:
+def run(count: int, folder: Path, rollers: bool = False) -> dict[str, Any]:
     # The board is reset seldom enough that its fruit tags have time to wrap.
-    chances = dict.fromkeys(NAMES, 0.003) | dict.fromkeys(_GRAVE, max(3e-4, 10 / count))
-    line = measured_line(folder, chances | {"board_reset": 10 / count})
+    names = ROLLER_NAMES if rollers else NAMES
+    chances = dict.fromkeys(names, 0.003) | dict.fromkeys(_GRAVE, max(3e-4, 10 / count))
+    line = measured_line(folder, chances | {"board_reset": 10 / count}, rollers)
     wraps, start_s = count_wraps(line), time.time()
 
     def wall_clock() -> float:
@@ -98,7 +111,7 @@ def run(count: int, folder: Path) -> dict[str, Any]:
         "hours": round(line.rig.now_s / 3600, 1),
         "on the belt": line.rig.tally,
         "in the books": books | {"recorded": recorded},
-        "faults": dict(line.rig.injected),
+        "faults": {name: line.rig.injected[name] for name in names},
         "wraps": dict(wraps),
     }
 
@@ -112,14 +125,19 @@ def failures(result: dict[str, Any]) -> list[str]:
         "the books balance": books["fed"]
         == books["delivered"] + books["rechecked"] + books["unaccounted"],
         "every counted fruit is recorded": books["recorded"] == books["fed"],
-        "every fault struck": result["faults"].keys() == set(NAMES),
+        "every fault struck": all(result["faults"].values()),
     }
     return [claim for claim, holds in held.items() if not holds]
 
 
+def main(count: int, lines: list[str]) -> None:
+    for name in lines:
+        with tempfile.TemporaryDirectory() as scratch:
+            outcome = run(count, Path(scratch), {"belt": False, "rollers": True}[name])
+        print("\n".join([name, *(f"  {key}: {value}" for key, value in outcome.items())]))
+        if failed := failures(outcome):
+            sys.exit(f"It is not true that {'; nor that '.join(failed)}.")
+
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        outcome = run(int(sys.argv[1]) if sys.argv[1:] else 1_000_000, Path(scratch))
-    print("\n".join(f"{name}: {value}" for name, value in outcome.items()))
-    if failed := failures(outcome):
-        sys.exit(f"It is not true that {'; nor that '.join(failed)}.")
+    main(int(sys.argv[1]) if sys.argv[1:] else 1_000_000, sys.argv[2:] or ["belt", "rollers"])

@@ -1,6 +1,6 @@
 """The whole service in real time, with faults and a watched console, and its memory meanwhile.
 
-python -m tools.benchmarks.soak [MINUTES]
+python -m tools.benchmarks.soak [MINUTES] [belt|rollers]
 """
 
 import os
@@ -15,8 +15,8 @@ from pathlib import Path
 from station.cli.shared import table
 from station.config.recipe import load_recipe
 from station.sim.demo import running, watch
-from station.sim.faults import NAMES
-from station.sim.layout import simulated_line
+from station.sim.faults import NAMES, ROLLER_NAMES
+from station.sim.layout import imperfect, simulated_line, simulated_rollers
 
 RATE_PER_S, PORT = 30, 8972
 _SAMPLES = 10
@@ -33,16 +33,17 @@ def descendants(pid: int) -> Iterator[int]:
 def pss_mb(pid: int) -> float:
     """Without the simulator's prepared frames."""
     mappings = _MAPPING.findall(Path(f"/proc/{pid}/smaps").read_text())
-    return sum(int(kb) for what, kb in mappings if not what.endswith(".npy")) * 1024 / 1e6
+    return sum(int(kb) for what, kb in mappings if not what.endswith((".npy", ".rgb"))) * 1024 / 1e6
 
 
-def main(minutes: float) -> None:
+def main(minutes: float, rollers: bool) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the `station` command does
     rows: list[tuple[object, ...]] = []
     # A change of speed lasts, and would leave the line below its rate for most of the run.
-    simulation = {"faults": dict.fromkeys(set(NAMES) - {"speed_change"}, 1e-4)}
+    faults = set(ROLLER_NAMES if rollers else NAMES) - {"speed_change"}
+    simulation = {"faults": dict.fromkeys(faults, 1e-4)}
     with tempfile.TemporaryDirectory() as folder:
-        config = simulated_line(
+        config = (simulated_rollers if rollers else simulated_line)(
             load_recipe("apple"),
             RATE_PER_S,
             state_dir=folder,
@@ -50,6 +51,7 @@ def main(minutes: float) -> None:
             records={"pictures_mb": 50},  # so that old pictures are dropped too
             simulation=simulation,
         )
+        config = imperfect(config)
         with running(config, None):
             start_s = time.monotonic()
             for turn, status in enumerate(watch(config, attended=True)):
@@ -68,4 +70,4 @@ def main(minutes: float) -> None:
 
 
 if __name__ == "__main__":
-    main(float(sys.argv[1]) if sys.argv[1:] else 30)
+    main(float(sys.argv[1]) if sys.argv[1:] else 30, sys.argv[2:] == ["rollers"])
