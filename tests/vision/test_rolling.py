@@ -68,6 +68,16 @@ def test_the_skin_seen_is_the_band_that_faced_the_camera(grader, turn, seen_pct)
     assert verdict.doubt == ("not_turned" if seen_pct < 60 else None)
 
 
+@pytest.mark.parametrize("noise", [2, 5, 9])
+def test_a_fruit_that_rocks_and_then_sticks_is_not_taken_to_roll_on(grader, noise):
+    rng = np.random.default_rng(0)
+    stuck = views((), [0, 25, *[50] * 12])
+    noisy = [
+        (view + rng.normal(0, noise, view.shape)).clip(0, 255).astype(np.uint8) for view in stuck
+    ]
+    assert judged(grader, noisy).seen_pct < 48
+
+
 def test_a_mark_that_stays_put_while_the_skin_turns_is_cleared(grader):
     smudged = [cv2.circle(view, (170, 130), 7, BLACK, -1) for view in views()]
     assert all(look.view.value("defect_count") == 1 for look in looks(grader, smudged))

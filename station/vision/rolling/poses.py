@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from station.vision.compiled import Array
-from station.vision.rolling.turning import Basis, Print, Step, rotation, turn_near
+from station.vision.rolling.turning import Print, Step, rotation, turn_near
 
 # The turn of a fruit that is no ball may be read a sixth short.
 _NEARLY_ROUND, _DRIFT = np.radians([260, 60])
@@ -44,8 +44,7 @@ def _closed(poses: Array, steps: Sequence[Step], prints: Sequence[Print]) -> Arr
         if found is not None:
             error = _as_turn(rotation(found) @ expected.T)
             blame = [
-                (first <= i < last) * (10 if step.basis == Basis.GUESSED else 1)
-                for i, step in enumerate(steps)
+                (first <= i < last) * (10 if step.is_guess else 1) for i, step in enumerate(steps)
             ]
             shares = np.cumsum([0, *blame]) / sum(blame)
             return np.asarray(np.array([rotation(error * share) for share in shares]) @ poses)

@@ -66,6 +66,11 @@ def lay_out(looks: Sequence[Look]) -> SkinMap:
     facing, pixels = globe.facings(used, poses)
     seen = globe.SHARES * facing.any(axis=0)
     seen_pct, turned_deg = 100 * float(seen.sum()), math.degrees(angles[-1])
+    if any(step.basis == Basis.DOUBTED for step in steps):
+        # A guess may place a mark, but no skin counts as seen on the strength of a doubtful one.
+        sure = [step._replace(turn=step.turn * (step.basis != Basis.DOUBTED)) for step in steps]
+        surely, _ = globe.facings(used, poses_of(sure, prints)[kept])
+        seen_pct = min(seen_pct, 100 * float(globe.SHARES @ surely.any(axis=0)))
     if any(step.basis == Basis.UNKNOWN for step in steps) or not seen.any():
         unmapped = Surface(len(looks), seen_pct, turned_deg)
         return SkinMap(used, unmapped, poses, np.zeros(globe.CELLS, np.uint8))
@@ -91,7 +96,7 @@ def _trusted(looks: Sequence[Look]) -> Sequence[Look]:
 
 def _runs(steps: Sequence[Step]) -> list[tuple[int, int]]:
     """The first view, and the one past the last, of each stretch with no guess in it."""
-    guessed = (i + 1 for i, step in enumerate(steps) if step.basis == Basis.GUESSED)
+    guessed = (i + 1 for i, step in enumerate(steps) if step.is_guess)
     return list(pairwise([0, *guessed, len(steps) + 1]))
 
 

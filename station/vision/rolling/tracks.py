@@ -24,6 +24,7 @@ _UNEXPLAINED = 0.5  # a fruit that vanishes or appears in mid-view
 _CHANGE_OF_PACE = 0.15  # for each width by which a shift differs from the last
 _BACKWARDS = 2.0
 _MARGIN = 0.6  # from the view's edge, within which a fruit may not be whole
+_CANDIDATES = 32
 _FORGOTTEN = 60  # frames in which it is not seen and nothing moves
 
 
@@ -75,9 +76,8 @@ class Tracks:
         moving, rest = list(self.live), list(seen)
         for track in self.live:
             track.changed, track.missed = False, track.missed + 1
-            if (
-                same := next((i for i, s in enumerate(rest) if _is_as_was(track, *s)), None)
-            ) is not None:
+            same = next((i for i, each in enumerate(rest) if _is_as_was(track, *each)), None)
+            if same is not None:
                 track.missed = 0
                 moving.remove(track)
                 del rest[same]
@@ -106,15 +106,12 @@ class Tracks:
         widths = np.array([track.width_px for track in tracks])
         width, moves = float(np.median(widths)), now - was[:, None]
         resized = np.abs(np.log([found.width_px for found, _ in seen] / widths[:, None]))
-        colours = [
-            np.array([g.mean(axis=1) for g in gs])
-            for gs in ((t.glimpse for t in tracks), (g for _, g in seen))
-        ]
-        recoloured = np.linalg.norm(colours[1] - colours[0][:, None], axis=2)
+        colours = np.array([track.glimpse.mean(axis=1) for track in tracks])
+        recoloured = np.linalg.norm([g.mean(axis=1) for _, g in seen] - colours[:, None], axis=2)
         likeness = np.maximum(1 - (resized / _OTHER_SIZE + recoloured / _OTHER_COLOUR) / 2, 0.1)
 
-        # The candidates are the last shift, and each move that any fruit may have made.
-        shifts = np.vstack([self._shift, self._distinct(moves.reshape(-1, 2), width)])
+        # The candidates are the last shift, and the moves that most fruit may have made.
+        shifts = np.vstack([self._shift, self._commonest(moves.reshape(-1, 2), width)])
         misses = np.linalg.norm(moves - shifts[:, None, None], axis=3) / (_REACH * width)
         worth = likeness * np.maximum(1 - misses**2, 0)
         vanished = self._within(was + shifts[:, None], _MARGIN * width) & ~worth.any(axis=2)
@@ -135,10 +132,11 @@ class Tracks:
         self._shift = shift
         return shift, pairs
 
-    @staticmethod
-    def _distinct(moves: Array, width: float) -> Array:
-        _, firsts = np.unique(np.round(moves / (_REACH * width / 2)), axis=0, return_index=True)
-        return moves[firsts]
+    def _commonest(self, moves: Array, width: float) -> Array:
+        moves = moves[np.argsort(np.linalg.norm(moves - self._shift, axis=1))]
+        cells = np.round(moves / (_REACH * width / 2)) @ (1, 1j)
+        _, firsts, counts = np.unique(cells, return_index=True, return_counts=True)
+        return np.asarray(moves[firsts[np.lexsort((firsts, -counts))[:_CANDIDATES]]])
 
     def _within(self, places: Array, margin: float) -> Array:
         return np.asarray(

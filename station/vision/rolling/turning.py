@@ -53,12 +53,17 @@ class Basis(Enum):
     STILL = "it shows the same skin in the same place"
     MEASURED = "its pattern was found again"
     GUESSED = "it is taken to have turned as it did between its other views"
+    DOUBTED = "likewise, but it may as well have stood still"
     UNKNOWN = "no turn of this fruit could be measured"
 
 
 class Step(NamedTuple):
     turn: Array
     basis: Basis
+
+    @property
+    def is_guess(self) -> bool:
+        return self.basis in (Basis.GUESSED, Basis.DOUBTED)
 
 
 class _Match(NamedTuple):
@@ -87,6 +92,10 @@ def steps_between(prints: Sequence[Print]) -> tuple[list[Step], list[Print]]:
     if (usual := _usual(list(matches.values()))) is not None:
         for i in moved:
             steps[i] = _settled(skins[i], skins[i + 1], matches[i], usual)
+        guessed = [i for i in moved if steps[i].basis == Basis.GUESSED]
+        for i in guessed:
+            if unmoved[i] > _UNMOVED or 2 * len(guessed) > len(moved):
+                steps[i] = Step(usual, Basis.DOUBTED)
     elif moved and np.median(unmoved) < _UNMOVED:
         steps = [Step(_NONE, Basis.UNKNOWN)] * len(unmoved)
     return steps, skins
