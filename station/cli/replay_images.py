@@ -45,7 +45,7 @@ def replay_images(
         shared.note(f"There is no table by subfolder. {problem}")
 
     if is_of_rollers(images.shots, drawn_or_grouped=bool(masks or pictures or groups)):
-        results = replay_strips(images.shots, judge, camera, program.outlets)
+        results = replay_strips(images.shots, program, camera)
     else:
         results = look.captioned(replay(fruit, judge, look, program.outlets))
     rows = (Row(s[0].name, None if problem else s[0].label, record) for s, record in results)

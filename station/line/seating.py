@@ -44,7 +44,10 @@ class Seating:
         self.off_centre_mm = 0.0, 0.0
         """How far ahead of their cups' middles fruit lie on average, and how far aside."""
         self._lane, self._tracker, self._admit = lane, tracker, admit
-        self._seat_mm, self._most_mm = rollers.seat_mm, config.belt.max_fruit_mm
+        self._seat_mm, self._longest_mm = (
+            rollers.seat_mm,
+            min(config.belt.max_fruit_mm, rollers.pitch_mm),
+        )
         self._sitters_seen = 0
 
     def take_in(
@@ -88,7 +91,8 @@ class Seating:
         return seat.fruit if seat.looks else None
 
     def _count(self, in_cup: Sequence[Sitter]) -> int:
-        return sum(1 + (sitter.place.width_mm > self._most_mm) for sitter in in_cup)
+        """One fruit that lies on another shows no waist, and passes for a single long one."""
+        return sum(1 + (sitter.place.length_mm > self._longest_mm) for sitter in in_cup)
 
     def _trace_hops(self, seats: Sequence[Seat], changes: list[int]) -> None:
         """Pair each loss with a gain in the next cup, and strike both from `changes`."""

@@ -18,6 +18,9 @@ class Place(NamedTuple):
     across_mm: float
     """Below that middle, or to the right of it."""
     width_mm: float
+    """Of a disc with its area."""
+    length_mm: float
+    """Its greatest, whichever way it lies."""
     cut: bool = False
     touching: bool = False
 

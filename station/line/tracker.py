@@ -104,7 +104,9 @@ class Tracker:
         if len(fruit.sightings) < len(self._config.stations):
             return
         views = [view for _, seen in sorted(fruit.sightings.items()) for view in seen.views]
-        least_seen_pct = self._config.rollers.least_seen_pct if self._config.rollers else 0
+        # A fruit that was in doubt already was not looked at for long, however well it turned.
+        rollers = self._config.rollers
+        least_seen_pct = rollers.least_seen_pct if rollers and not fruit.doubt else 0
         fruit.verdict = fruit.program.judge.judge(views, sighting.surface, least_seen_pct)
         outlet = fruit.program.outlet_for(fruit.verdict)
         widest_mm = max(view.value("widest_mm") or math.inf for view in views)

@@ -6,6 +6,7 @@ from concurrent.futures import Executor, Future
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from station.config.line import LineConfig
@@ -150,8 +151,8 @@ def place_of(found: Found, frame: Frame, optics: Optics, travel: str) -> Place:
     outline_mm, middle_mm = optics.to_mm(found.outline, frame)
     downstream = np.array(DIRECTIONS[travel])
     along_mm, across_mm = middle_mm @ downstream, middle_mm @ np.abs(downstream[::-1])
-    width_mm = width_of(outline_mm)
-    return Place(float(along_mm), float(across_mm), width_mm, found.cut, found.touching)
+    size_mm = width_of(outline_mm), 2 * cv2.minEnclosingCircle(outline_mm)[1]
+    return Place(float(along_mm), float(across_mm), *size_mm, found.cut, found.touching)
 
 
 def check_field(rollers: Rollers, frame: Frame, measurer: Measurer, travel: str) -> None:

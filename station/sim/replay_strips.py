@@ -1,17 +1,15 @@
 """A roller line's recording, measured and judged again."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from station.errors import InputError
-from station.grading.judge import Judge
 from station.images.camera import FolderCamera
 from station.images.folder import Shot
 from station.images.pictures import PictureError
 from station.images.strips import frames_of, read_notes
 from station.line.fruit import Record, Sighting
-from station.line.routing import Assignment, Program
+from station.line.routing import Program
 from station.parallel import in_parallel
-from station.sim.layout import own_outlets
 from station.vision.rolling.look import look_at
 from station.vision.rolling.skin_map import lay_out
 from station.vision.view import View
@@ -33,18 +31,14 @@ def is_of_rollers(shots: list[Shot], drawn_or_grouped: bool) -> bool:
 
 
 def replay_strips(
-    shots: list[Shot],
-    judge: Judge,
-    camera: FolderCamera,
-    outlets: Mapping[str, Assignment] | None = None,
+    shots: list[Shot], program: Program, camera: FolderCamera
 ) -> Iterator[tuple[list[Shot], Record]]:
-    """Each fruit's record, in order. Without `outlets`, each grade has one of its own."""
-    program = Program(judge, outlets or own_outlets(judge.recipe))
+    """Each fruit's record, in order."""
     seen = in_parallel(lambda shot: _laid_out(shot, camera), shots)
     for number, (shot, (lane, sighting)) in enumerate(zip(shots, seen, strict=True), 1):
         assert shot.recording
         least_seen_pct = shot.recording.least_seen_pct or 0
-        verdict = judge.judge(sighting.views, sighting.surface, least_seen_pct)
+        verdict = program.judge.judge(sighting.views, sighting.surface, least_seen_pct)
         yield [shot], Record.earned(number, program, sighting, verdict, lane)
 
 

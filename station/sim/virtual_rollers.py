@@ -49,9 +49,8 @@ class VirtualRollers(Virtual):
         self._frames += 1
         found = self._held[self._frames] = [s for s in exposure.shown if self.sees(s)]
         self._held.pop(self._frames - 64, None)
-        places = (
-            Place(s.along_mm, s.across_mm, self._harvest.diameter_mm(s.number)) for s in found
-        )
+        sized = ((shown, self._harvest.diameter_mm(shown.number)) for shown in found)
+        places = (Place(shown.along_mm, shown.across_mm, mm, mm) for shown, mm in sized)
         self.controller.surveyed(Survey(self._frames, exposure.window_s, tuple(places)))
         self._transmit()
 

@@ -1,4 +1,4 @@
-"""Roller lines on the virtual clock: with made-up views, and with frames that are really measured."""
+"""Roller lines on the virtual clock, with made-up views or with frames that are measured."""
 
 from concurrent.futures import Executor, Future
 

@@ -9,7 +9,7 @@ from station.line.routing import Assignment
 from station.line.surveys import Place
 from station.sim.virtual_rollers import VirtualRollers
 from tests.line.bench import alarm_codes
-from tests.line.rollers import Rolled, roller_config, virtual_rollers
+from tests.line.rollers import Rolled, virtual_rollers
 
 PITCH_MM = 95
 
@@ -92,18 +92,17 @@ def test_a_fruit_that_does_not_turn_earns_no_good_grade_but_a_reject_is_still_a_
 
 def test_something_beside_the_lanes_is_not_counted():
     line = virtual_rollers(lanes=1, rate=10)
-    surveyed, beside = line.controller.surveyed, Place(0, 110, 70)
+    surveyed, beside = line.controller.surveyed, Place(0, 110, 70, 70)
     line.controller.surveyed = lambda s: surveyed(replace(s, places=(*s.places, beside)))
     assert len(list(line.sort(20))) == line.rig.tally.as_commanded == 20
 
 
 def test_the_status_says_how_far_the_offset_and_the_lanes_are_out():
-    true = roller_config()
-    line = virtual_rollers(true)
+    line = virtual_rollers()
     surveyed = line.controller.surveyed
 
     def shifted(survey):
-        moved = (Place(p.along_mm + 12, p.across_mm - 7, p.width_mm) for p in survey.places)
+        moved = (Place(p.along_mm + 12, p.across_mm - 7, *p[2:]) for p in survey.places)
         surveyed(replace(survey, places=tuple(moved)))
 
     line.controller.surveyed = shifted

@@ -67,6 +67,12 @@ def test_hops_pairs_and_stuck_fruit_in_real_frames_reach_no_wrong_outlet(tmp_pat
     assert {"unseated", "shared_cup", "not_turned"} <= line.controller.counts.by_doubt.keys()
 
 
+def test_two_fruit_that_look_like_one_long_one_are_rechecked(tmp_path):
+    line = filmed(tmp_path, 40, seed=1, faults={"close_pair": 1}, max_rechecks_in_a_row=0)
+    line.sort_all(40)
+    assert line.rig.landings == {"recheck": 40}
+
+
 def test_fruit_in_view_are_measured_their_own_way_through_a_change_of_recipe(tmp_path):
     line = filmed(tmp_path, 30)
     controller, judge = line.controller, Judge(load_recipe("orange"))
