@@ -14,6 +14,8 @@ from station.hardware.camera import Description
 from station.hardware.drivers import try_camera
 from station.hardware.pixel_formats import frame_bytes, unpacking_s
 from station.line.controller import station_name
+from station.service.field import check_field
+from station.vision.optics import Optics
 from station.vision.pixels.frame import Frame
 
 MOST_BLUR_MM = 0.3
@@ -88,6 +90,8 @@ class CameraChecks:
         if calibration := self._calibrations.get(station):
             calibration.check_frame(frame.width_px, frame.height_px)
         frame.box_of(self._config.stations[station].roi_px)
+        if calibration and (rollers := self._config.rollers):
+            check_field(rollers, frame, Optics(calibration), self._config.stations[station])
         if trial.incomplete:
             raise StationError(
                 f"{trial.incomplete} frames arrived in part. Check the cable, and lower "

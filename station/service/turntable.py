@@ -6,12 +6,7 @@ from concurrent.futures import Executor, Future
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import cv2
-import numpy as np
-
 from station.config.line import LineConfig
-from station.config.rollers import Rollers
-from station.errors import InputError
 from station.hardware.camera import Capture
 from station.images.strips import Cutout, cut_out
 from station.line.admission import stale_look_s
@@ -19,13 +14,12 @@ from station.line.clocks import Window
 from station.line.fruit import Sighting
 from station.line.surveys import LayOut, LookAt, Order, Place, Survey
 from station.records.album import RollerAlbum
-from station.vision.measure import Measurer, width_of
-from station.vision.optics import Optics
+from station.service.field import check_field, place_of
+from station.vision.measure import Measurer
 from station.vision.pixels.frame import Frame
 from station.vision.rolling.look import Look, look_at
 from station.vision.rolling.skin_map import lay_out
 from station.vision.rolling.survey import Found, survey
-from station.vision.traffic import DIRECTIONS
 
 _FRUIT_SHARE = 0.8  # of the pitch: about the width of the fruit that a cup is built for
 _HELD_FRAMES = 16  # that the controller has not answered, as while the board is disarmed
@@ -65,7 +59,7 @@ class Turntable:
         assert config.rollers
         self.dropped = 0
         """Looks that had waited too long to be of use."""
-        self._rollers, self._travel = config.rollers, config.stations[0].camera.travel
+        self._rollers, self._station = config.rollers, config.stations[0]
         self._album, self._send, self._pool, self._threads = album, send, pool, threads
         self._clock, self._stale_s = clock, stale_look_s(config)
         self._raw_every = config.records.raw_every
@@ -84,10 +78,10 @@ class Turntable:
         start_s, measurer = self._clock() - capture.unpacking_s, self._newest
         frame, optics = Frame.of(capture.pixels, capture.pixel_format), measurer.optics
         assert optics
-        check_field(self._rollers, frame, measurer, self._travel)
+        check_field(self._rollers, frame, optics, self._station)
         fruit_px = _FRUIT_SHARE * self._rollers.pitch_mm / optics.least_mm_per_px()
         found = survey(measurer, frame, fruit_px)
-        places = tuple(place_of(each, frame, optics, self._travel) for each in found)
+        places = tuple(place_of(each, frame, optics, self._station.camera.travel) for each in found)
         if found:
             own = replace(capture, pixels=capture.pixels.copy())
             self._held[frame_id] = _Held(own, found, places)
@@ -144,32 +138,3 @@ class Turntable:
 
     def _share_since(self, start_s: float) -> float:
         return (self._clock() - start_s) / self._threads
-
-
-def place_of(found: Found, frame: Frame, optics: Optics, travel: str) -> Place:
-    """Where a fruit lies over the chain, with the lens's distortion and perspective undone."""
-    outline_mm, middle_mm = optics.to_mm(found.outline, frame)
-    downstream = np.array(DIRECTIONS[travel])
-    along_mm, across_mm = middle_mm @ downstream, middle_mm @ np.abs(downstream[::-1])
-    size_mm = width_of(outline_mm), 2 * cv2.minEnclosingCircle(outline_mm)[1]
-    return Place(float(along_mm), float(across_mm), *size_mm, found.cut, found.touching)
-
-
-def check_field(rollers: Rollers, frame: Frame, measurer: Measurer, travel: str) -> None:
-    """A cup that the picture does not show would seem to have lost its fruit."""
-    assert measurer.optics
-    corners_px = np.reshape(frame.box_of(measurer.region), (2, 2))
-    ends_mm = (
-        corners_px - (frame.width_px / 2, frame.height_px / 2)
-    ) * measurer.optics.least_mm_per_px()
-    (back, on), (first, last) = ends_mm.T if DIRECTIONS[travel][0] else ends_mm.T[::-1]
-    if (shown_mm := 2 * min(-back, on)) < rollers.view_mm:
-        raise InputError(
-            f"rollers.view_mm is {rollers.view_mm:g}, but the picture shows {max(shown_mm, 0):.0f} "
-            "mm of chain about its middle. Lower it, or check the camera's travel and roi_px."
-        )
-    if outside := [mm for mm in rollers.lanes_mm if not first < mm < last]:
-        raise InputError(
-            f"rollers.lanes_mm has a lane at {outside[0]:g}, but the picture runs from {first:.0f} "
-            f"to {last:.0f} mm. Measure the lanes from the picture's middle."
-        )

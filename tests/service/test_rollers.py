@@ -15,18 +15,18 @@ import yaml
 
 from station import InputError
 from station.config.calibration import Calibration, Lens
+from station.config.line import Station
 from station.config.recipe import load_recipe
 from station.grading.judge import Judge
 from station.line.routing import Program
 from station.records.album import UNROLLED
 from station.records.database import connect
+from station.service.field import check_field, place_of
 from station.service.setup import measurers_for
-from station.service.turntable import check_field, place_of
 from station.sim.audit import Claim
 from station.vision.optics import Optics
 from station.vision.pixels.frame import Frame
 from station.vision.rolling.survey import Found
-from tests.line.bench import apple_grader
 from tests.line.rollers import FilmedRollers, roller_config
 from tests.service.lane import example, free_port, lane
 from tests.support import eventually, marked, photo, replayed, station
@@ -139,9 +139,12 @@ def test_a_fruit_is_placed_truly_anywhere_under_a_wide_lens(along_mm, across_mm)
     ],
 )
 def test_a_picture_that_lacks_part_of_the_view_is_refused(mm_per_px, travel, region, says):
-    measurer = apple_grader().judge.measurer(Optics(Calibration(mm_per_px=mm_per_px)), region)
+    camera = {"driver": "simulated", "travel": travel}
+    mounted = Station(offset_mm=790, camera=camera, roi_px=region)
     with pytest.raises(InputError, match=says):
-        check_field(roller_config().rollers, FRAME, measurer, travel)
+        check_field(
+            roller_config().rollers, FRAME, Optics(Calibration(mm_per_px=mm_per_px)), mounted
+        )
 
 
 def test_the_demo_runs_rollers_and_counts_each_lane():
