@@ -14,3 +14,7 @@ class MissingExtraError(StationError):
 
 class InputError(StationError, ValueError):
     """A wrong call, config, recipe or model. A command exits with status 2."""
+
+
+class StaleError(InputError):
+    """The line has changed since the person looked."""

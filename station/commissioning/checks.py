@@ -23,6 +23,7 @@ from station.line.geometry import end_mm, least_pitch_mm
 from station.line.messages import Flags
 from station.line.routing import Program, assignments_of
 from station.records.mqtt import try_broker
+from station.service.adjustments import adjusted
 from station.service.setup import Setup, load_calibration, load_setup, resumed
 from station.service.state import holding_devices
 from station.vision.pixels.frame import Frame
@@ -37,7 +38,7 @@ def check_line(path: Path, devices: bool) -> Iterator[Finding]:
     """A config that does not load raises, since nothing else can then be checked."""
     config = load_line(path)
     yield Finding("config", True, f"{len(config.stations)} stations, {len(config.outlets)} outlets")
-    checks, reaching_out = _Checks(config), devices
+    checks, reaching_out = _Checks(config := adjusted(config)), devices
     yield run("recipe and model", checks.recipe)
     yield run("outlets", checks.outlets)
     for i in range(len(config.stations)):

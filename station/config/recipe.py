@@ -172,6 +172,11 @@ class Recipe(Section):
         return None if limits.bounds() else name
 
     @property
+    def only_gathers(self) -> bool:
+        """No model is ever wholly sure, so its fruit are pictured and ride to recheck by design."""
+        return self.min_confidence == 1
+
+    @property
     def needs_scale(self) -> bool:
         return any(needs_scale(name) for limits in self.grades.values() for name in limits.bounds())
 

@@ -1,36 +1,27 @@
-"""Today's features for a fruit that an earlier release recorded, from its stored pictures."""
+"""A recorded fruit measured again from its stored pictures, as another model would see it."""
 
-import re
-import sqlite3
 from dataclasses import replace
 
-import cv2
-import numpy as np
-
-from station.config.calibration import Calibration
-from station.vision.compiled import Array
-from station.vision.features.catalogue import VERSION
-from station.vision.measure import WORKING_MM_PER_PX, Measurer
+from station.config.calibration import MAX_MM_PER_PX, MIN_MM_PER_PX, Calibration
+from station.records.browse import Fruit
+from station.records.outlines import decoded, polygons_of
+from station.vision.measure import WORKING_MM_PER_PX, Inspection, Measurer, width_of
 from station.vision.optics import Optics
 from station.vision.pixels.frame import Frame
 
 
-def remeasured(db: sqlite3.Connection, fruit_id: int, measurer: Measurer) -> list[Array]:
-    """Each view's vector; none unless every view is of an older feature set and has its picture."""
-    query = """SELECT jpeg, outline FROM views LEFT JOIN pictures USING (fruit_id, station)
-        WHERE fruit_id = ? AND feature_version < ?"""
-    rows = db.execute(query, (fruit_id, VERSION)).fetchall()
-    if any(jpeg is None for jpeg, _ in rows):
-        return []
-    # A picture is the crop as it was measured: evenly lit, and at the model's own scale.
-    optics = Optics(Calibration(mm_per_px=WORKING_MM_PER_PX)) if measurer.scaled else None
-    measurer, vectors = replace(measurer, optics=optics), []
-    for jpeg, path in rows:
-        pixels = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
-        if pixels is None:
+def remeasured(fruit: Fruit, measurer: Measurer) -> list[Inspection]:
+    """One for each picture; none unless every one of them can be read."""
+    inspections = []
+    for picture in fruit["pictures"]:
+        pixels, outlines = decoded(picture["jpeg"]), polygons_of(picture["outline"])
+        if pixels is None or not outlines:
             return []
-        outline = np.array(re.findall(r"-?[\d.]+", path), np.float32).reshape(-1, 2)
-        vectors.append(
-            np.asarray(measurer.of_outline(Frame.of(pixels, "BGR8"), outline).view.features)
-        )
-    return vectors
+        # A picture is the crop as it was measured: evenly lit, and at the model's own scale.
+        mm_per_px = WORKING_MM_PER_PX if measurer.scaled else 0
+        mm_per_px = mm_per_px or (fruit["diameter_mm"] or 0) / width_of(outlines[0])
+        known = MIN_MM_PER_PX <= mm_per_px <= MAX_MM_PER_PX
+        optics = Optics(Calibration(mm_per_px=mm_per_px)) if known else None
+        frame = Frame.of(pixels, "BGR8")
+        inspections.append(replace(measurer, optics=optics).of_outline(frame, outlines[0]))
+    return inspections

@@ -34,7 +34,7 @@ _CELLS_OF_A_KIND = 24  # from each variant; of sound skin, three times as many
 _HIDDEN = 32
 _EPOCHS = 14
 _NEVER = -30.0  # the log-odds of a kind that no example shows
-_UNSURE = 255
+UNSURE = 255
 _BRUSHES = (*painting.DECAY, *painting.MARKS, painting.stain, painting.stain, painting.browning)
 # Gains for red and for blue are tried in these steps, in natural logs.
 _CASTS = np.linspace(-0.6, 0.6, 7)
@@ -66,8 +66,22 @@ def teach_skin(
     if not sound and not drawn:
         raise InputError(f"No fruit was found in {every[0].name} or the other sound pictures.")
     network = camera.measurer(every[0]).skin_network
-    white_balance = _white_balance(sound, network) if sound else NEUTRAL
+    white_balance = white_balance_of(sound, network) if sound else NEUTRAL
     bare = [one for shot in spread(pictures.bare) for one in _bare_examples(shot, camera)]
+    own_kinds = masks.own_kinds if masks else ()
+    return fit_skin(sound, drawn, bare, network, white_balance, own_kinds, seed)
+
+
+def fit_skin(
+    sound: Sequence[Example],
+    drawn: Sequence[Example],
+    bare: Sequence[Example],
+    network: Path,
+    white_balance: Gains,
+    own_kinds: tuple[str, ...],
+    seed: int,
+) -> TaughtSkin:
+    """The `drawn` examples are those whose defects are known."""
 
     def cells(number: int) -> tuple[Array, Array]:
         rng = np.random.default_rng([seed, number])
@@ -79,11 +93,10 @@ def teach_skin(
         return _some_cells(variant, network, white_balance, rng)
 
     inputs, kinds = map(np.concatenate, zip(*in_parallel(cells, range(_VARIANTS)), strict=True))
-    own_kinds = masks.own_kinds if masks else ()
     for kind, name in enumerate(own_kinds, len(Kind)):
         if kind not in kinds:
             raise InputError(
-                f"No mask in {folder} shows enough of {name}. Draw some, or unlist it."
+                f"No example shows enough of {name}. Mark some more, or unlist it in kinds.csv."
             )
     layers = _fit(inputs, kinds, len(Kind) + len(own_kinds), seed)
     return TaughtSkin(
@@ -121,7 +134,7 @@ def _bare_examples(shot: Shot, camera: FolderCamera) -> list[Example]:
     return [replace(one, kinds=np.full_like(one.kinds, Kind.OTHER)) for one in examples]
 
 
-def _white_balance(sound: list[Example], network: Path) -> Gains:
+def white_balance_of(sound: list[Example], network: Path) -> Gains:
     """The gains under which these fruit look soundest to the network."""
     shown = sound[:: -(-len(sound) // _CAST_PICTURES)]
 
@@ -142,12 +155,12 @@ def _white_balance(sound: list[Example], network: Path) -> Gains:
 
 
 def _cell_kinds(example: Example) -> Array:
-    """The kind that covers most of each cell's fruit, or _UNSURE."""
+    """The kind that covers most of each cell's fruit, or UNSURE."""
 
     def share(mask: Array) -> Array:
         return cv2.resize(mask.astype(np.float32), (CELLS, CELLS), interpolation=cv2.INTER_AREA)
 
-    kinds, fruit = np.full((CELLS, CELLS), _UNSURE, np.uint8), share(example.fruit)
+    kinds, fruit = np.full((CELLS, CELLS), UNSURE, np.uint8), share(example.fruit)
     for kind in np.unique(example.kinds).tolist():
         kinds[(share((example.kinds == kind) * example.fruit) > fruit / 2) & (fruit > 1 / 2)] = kind
     return kinds
@@ -158,11 +171,11 @@ def _some_cells(
 ) -> tuple[Array, Array]:
     """Of each kind. Sound cells beside a defect are all taken, since they place its edge."""
     kinds = _cell_kinds(example)
-    defective = ((kinds >= FIRST_DEFECT) & (kinds != _UNSURE)).view(np.uint8)
+    defective = ((kinds >= FIRST_DEFECT) & (kinds != UNSURE)).view(np.uint8)
     beside = (cv2.dilate(defective, np.ones((3, 3))) > 0) & (kinds == Kind.SOUND)
     groups = [(beside, _CELLS_OF_A_KIND)] + [
         (kinds == kind, _CELLS_OF_A_KIND * (3 if kind == Kind.SOUND else 1))
-        for kind in np.unique(kinds[kinds != _UNSURE])
+        for kind in np.unique(kinds[kinds != UNSURE])
     ]
     chosen = np.concatenate([rng.permutation(np.flatnonzero(g))[:most] for g, most in groups])
     return cell_inputs(example.read(network, white_balance))[:, chosen].T, kinds.ravel()[chosen]

@@ -1,5 +1,6 @@
 """A recipe for a new fruit, light and carrier, from pictures of sound fruit alone."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,7 @@ from station.learn.train import Lesson, Prepared, Trained, camera_for, recipe_fo
 from station.parallel import in_parallel
 from station.vision.compiled import Array
 from station.vision.features import catalogue
+from station.vision.measure import Inspection, Measurer
 from station.vision.skin.kinds import Kind
 
 BARE_FOLDER = "empty"
@@ -36,7 +38,7 @@ def train_sound(lesson: Lesson, progress: Progress = no_progress) -> Trained:
     folder = Folder(lesson.folder)
     bare = [shot for shot in folder.shots if _is_bare(shot)]
     sound = [shot for shot in folder.shots if not _is_bare(shot)]
-    _need_enough(len(sound), "it has")
+    need_enough(len(sound), "it has")
     segmentation = lesson.base.segmentation.model_copy(update={"sound_skin": ()})
     camera, _ = camera_for(folder, segmentation, lesson, None, may_scale=False)
     skin = teach_skin(Pictures(sound, bare), camera, lesson.masks, lesson.seed)
@@ -46,43 +48,52 @@ def train_sound(lesson: Lesson, progress: Progress = no_progress) -> Trained:
     looks = in_parallel(lambda shot: camera.inspect(shot)[0], shots)
     seen = dict(zip(shots, progress(looks, len(shots), "Measuring"), strict=True))
     found = [shot for shot in shots if seen[shot].skin]
-    _need_enough(len({numbers[shot.name] for shot in found}), "fruit were found in")
-    examples = [Example.sound(seen[shot]) for shot in found]
+    need_enough(len({numbers[shot.name] for shot in found}), "fruit were found in")
     measurer = replace(camera.measurer(found[0]), optics=None, region=None)
-
-    def painted(number: int) -> tuple[Array | None, int, int]:
-        rng, which = np.random.default_rng([lesson.seed, number]), number % len(found)
-        brushes = [(), (), painting.MARKS, painting.DECAY, (*painting.DECAY, painting.browning)]
-        variant = examples[which].variant(rng, skin.white_balance, brushes[rng.integers(5)])
-        decayed = (variant.kinds == Kind.DECAY).sum() / variant.fruit.sum()
-        view = measurer.of_outline(variant.frame, variant.outline).view
-        return None if 0 < decayed < _LEAST_DECAY else view.features, int(decayed > 0), which
-
-    rows = [(seen[shot].view.features, 0, which) for which, shot in enumerate(found)]
-    rows += progress(in_parallel(painted, range(_PAINTED)), _PAINTED, "Painting")
-    data = Dataset.of_vectors(
-        [SALEABLE, SPOILT],
-        [
-            (vector, label, numbers[found[i].name])
-            for vector, label, i in rows
-            if vector is not None
-        ],
-    )
     missed = [
         seen[s].view.problem or f"{s.name}: no fruit in view" for s in shots if not seen[s].skin
     ]
-    recipe = recipe_for(lesson, list(lesson.base.grades), data.vectors[: len(found), 0])
-    recipe = recipe.model_copy(update={"segmentation": segmentation, "features": None})
+    shown = [(seen[shot], numbers[shot.name]) for shot in found]
+    return train_gate(lesson, shown, measurer, missed, progress)
+
+
+def train_gate(
+    lesson: Lesson,
+    sound: Sequence[tuple[Inspection, int]],
+    measurer: Measurer,
+    missed: Sequence[str] = (),
+    progress: Progress = no_progress,
+) -> Trained:
+    """Each view comes with its fruit's number, and was measured with the skin that it taught."""
+    assert measurer.taught
+    examples, gains = [Example.sound(seen) for seen, _ in sound], measurer.taught.white_balance
+
+    def painted(number: int) -> tuple[Array | None, int, int]:
+        rng, which = np.random.default_rng([lesson.seed, number]), number % len(sound)
+        brushes = [(), (), painting.MARKS, painting.DECAY, (*painting.DECAY, painting.browning)]
+        variant = examples[which].variant(rng, gains, brushes[rng.integers(5)])
+        decayed = (variant.kinds == Kind.DECAY).sum() / variant.fruit.sum()
+        view = measurer.of_outline(variant.frame, variant.outline).view
+        features = None if 0 < decayed < _LEAST_DECAY else view.features
+        return features, int(decayed > 0), sound[which][1]
+
+    rows = [(seen.view.features, 0, number) for seen, number in sound]
+    rows += progress(in_parallel(painted, range(_PAINTED)), _PAINTED, "Painting")
+    data = Dataset.of_vectors(
+        [SALEABLE, SPOILT], [(each, label, n) for each, label, n in rows if each is not None]
+    )
+    recipe = recipe_for(lesson, list(lesson.base.grades), data.vectors[: len(sound), 0])
+    recipe = recipe.model_copy(update={"segmentation": measurer.segmentation, "features": None})
     features = catalogue.select(GATE_FEATURES, scaled=False)
-    ready = Prepared(recipe, replace(data, left_out=missed), features, measurer, gate=True)
-    return train_on(ready, lesson.seed, _NOTE.format(count=len(found)), progress, lesson.model)
+    ready = Prepared(recipe, replace(data, left_out=list(missed)), features, measurer, gate=True)
+    return train_on(ready, lesson.seed, _NOTE.format(count=len(sound)), progress, lesson.model)
 
 
 def _is_bare(shot: Shot) -> bool:
     return BARE_FOLDER in (part.strip().lower() for part in shot.name.split("/")[:-1])
 
 
-def _need_enough(count: int, having: str) -> None:
+def need_enough(count: int, having: str) -> None:
     if count < LEAST_PICTURES:
         raise InputError(
             f"Teaching needs pictures of at least {LEAST_PICTURES} sound fruit, and {having} "

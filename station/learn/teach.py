@@ -1,131 +1,209 @@
-"""Retrain from the line's own records and the grades that people gave, and try the result."""
+"""Retrain from what people taught on the line, and try the result against the running model."""
 
 import contextlib
-import functools
 import sqlite3
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import onnx
 
-from station.config.recipe import MODEL_FILE, load_recipe
+from station.config import document
+from station.config.recipe import MODEL_FILE, RECIPE_FILE, load_recipe
 from station.errors import InputError
+from station.files import write_whole
 from station.grading.judge import Judge
+from station.learn import export
 from station.learn.dataset import Dataset
-from station.learn.remeasure import remeasured
+from station.learn.pointing import teach_from_marks
 from station.learn.train import Prepared, train_on
-from station.records.browse import stored_features
+from station.learn.trial import Tried, outlet_of, score, tried
+from station.line.routing import Program
+from station.records import browse
+from station.records.browse import Fruit
+from station.records.candidate import LEAST_GRADED, Comparison
 from station.records.database import connect
+from station.records.lessons import is_held_out, taught_under
 from station.records.versions import Versions
-from station.vision.compiled import Array
 from station.vision.features import catalogue
+from station.vision.skin.taught import TaughtSkin
 
-LEAST_CORRECTED = 6
-_MOST_CORRECTED = 5000
-_UNCORRECTED = 200  # of each grade, so that what the running model knows is not forgotten
+_UNTAUGHT = 300  # of the latest fruit: two thirds to fill gaps from, and the rest to try on
+_ENOUGH = 12  # of the best and of the worst grade, below which the running model's word is taken
 _EMPHASIS = 3
 _NOTE = (
     "Taught on the line, from {taught} fruit that people graded and {kept} that are model-labelled "
     "by the previous model. The figure below mixes both, so it flatters."
 )
 
-
-@dataclass(frozen=True, slots=True)
-class _Fruit:
-    id: int
-    views: Array
-    was: int
-    grade: int
-    """The station's grade at the time, and the one to learn, as ranks."""
+Labelled = list[tuple[Tried, int]]
+"""Each fruit with the best grade that the model is to allow it."""
 
 
-def retrain(state_dir: Path, version: int, out: Path) -> dict[str, object]:
-    """Write a candidate recipe to `out`. Every third graded fruit is held out to compare on."""
+def retrain(state_dir: Path, version: int, out: Path) -> Comparison:
+    """Write a candidate recipe to `out`. Marks teach the skin, and grades teach the forest."""
     versions = Versions(state_dir)
-    running = Judge(versions.recipe(version))
-    recipe, metadata = running.recipe, running.model.metadata
+    running = versions.program(version, None)
+    grades, numbers = list(running.judge.recipe.grades), versions.named(running.judge.recipe.name)
     with contextlib.closing(connect(state_dir)) as db:
-        corrected, others = _read(db, running, versions)
-    if len(corrected) < LEAST_CORRECTED:
-        raise InputError(f"Grade at least {LEAST_CORRECTED} fruit of this recipe first.")
-    held_out = corrected[2::3]
-    taught = [fruit for i, fruit in enumerate(corrected) if i % 3 != 2]
-    kept = _not_contradicted(others, taught, running)
-    # The stored views hold only the groups that the running model had measured.
-    groups = [
-        g for g in catalogue.GROUPS if running.measuring.textured or g not in catalogue.TEXTURED
+        said_of = browse.these_fruit(db, (row["id"] for row in taught_under(db, numbers)))
+        latest = browse.these_fruit(db, _untaught(db, numbers))
+        graded = [f for f in said_of if f["correction"] and f["correction"]["grade"] in grades]
+        _need_enough(_all_tried(db, graded, running.judge))
+        lessons, spare = ([f for f in each if not is_held_out(f["id"])] for each in (graded, latest))
+
+        judge = running.judge
+        if marked := [f for f in said_of if f["marks"] and not is_held_out(f["id"])]:
+            best = [f for f in lessons if f["correction"]["grade"] == grades[0] and not f["marks"]]
+            judge = _with_skin(judge, teach_from_marks(marked, best, spare, judge.measuring), out)
+        taught = _all_tried(db, lessons, judge)
+        if any(_disputes_the_model(one, grades) for one in taught):
+            judge = _with_forest(judge, taught, _all_tried(db, spare, judge), out)
+
+        candidate = replace(running, judge=judge)
+        trial, later = (
+            _by_both(db, [f for f in each if is_held_out(f["id"])], running.judge, judge)
+            for each in (graded, latest)
+        )
+    routes = [
+        (outlet_of(running, was.verdict), outlet_of(candidate, now.verdict))
+        for was, now in (*later, *trial)
     ]
-    candidate = recipe.model_copy(
+    were, would = (Counter(route[i] for route in routes[: len(later)]) for i in (0, 1))
+    return Comparison(
+        running_model=running.judge.model.version,
+        grades=tuple(grades),
+        taught=len(taught),
+        marks=sum(len(fruit["marks"]) for fruit in marked),
+        held_out=Counter(was.fruit["correction"]["grade"] for was, _ in trial),
+        running=score(running, [was for was, _ in trial]),
+        candidate=score(candidate, [now for _, now in trial]),
+        moved=sum(was != now for was, now in routes),
+        outlets={name: (were[name], would[name]) for name in _in_order(were | would, running)},
+        held_by_limits=sum(
+            _true_rank(one, grades) < one.limits_rank for one in (*taught, *(n for _, n in trial))
+        ),
+    )
+
+
+def _untaught(db: sqlite3.Connection, versions: Sequence[int]) -> list[int]:
+    return browse.pictured(db, versions, "id DESC", _UNTAUGHT, untaught=True)
+
+
+def _all_tried(db: sqlite3.Connection, fruit: Iterable[Fruit], judge: Judge) -> list[Tried]:
+    return [one for each in fruit if each["grade"] and (one := tried(db, each, judge))]
+
+
+def _by_both(
+    db: sqlite3.Connection, fruit: list[Fruit], running: Judge, candidate: Judge
+) -> list[tuple[Tried, Tried]]:
+    now = {one.fruit["id"]: one for one in _all_tried(db, fruit, candidate)}
+    return [(o, now[o.fruit["id"]]) for o in _all_tried(db, fruit, running) if o.fruit["id"] in now]
+
+
+def _in_order(names: Iterable[str], program: Program) -> list[str]:
+    outlets = list(program.outlets)
+    return sorted(names, key=lambda name: outlets.index(name) if name in outlets else len(outlets))
+
+
+def _true_rank(one: Tried, grades: list[str]) -> int:
+    return grades.index(one.fruit["correction"]["grade"])
+
+
+def _need_enough(graded: list[Tried]) -> None:
+    if len(graded) < LEAST_GRADED:
+        raise InputError(f"Grade at least {LEAST_GRADED} fruit of this recipe first.")
+    if len(given := {one.fruit["correction"]["grade"] for one in graded}) < 2:
+        raise InputError(
+            f"Every fruit was graded {given.pop()}, which cannot show where that grade ends. "
+            "Grade some of another grade too, even where the station was right."
+        )
+
+
+def _disputes_the_model(one: Tried, grades: list[str]) -> bool:
+    """Whether another forest could send it nearer to where the person said."""
+    wanted = max(_true_rank(one, grades), one.limits_rank)
+    return grades[wanted] != one.verdict.grade or bool(one.verdict.doubt and not one.fruit["cut"])
+
+
+def _with_skin(judge: Judge, skin: TaughtSkin, out: Path) -> Judge:
+    """The same forest over a new skin: a defect's area means to it what it did before."""
+    seen = {"skin": skin, "network": judge.measuring.network_version}
+    metadata = judge.model.metadata.model_copy(update=seen)
+    write_whole(out / MODEL_FILE, export.sealed(onnx.load(judge.recipe.model_path), metadata))
+    document.write(out / RECIPE_FILE, judge.recipe.model_copy(update={"model": MODEL_FILE}))
+    return Judge(load_recipe(out))
+
+
+def _with_forest(judge: Judge, taught: list[Tried], untaught: list[Tried], out: Path) -> Judge:
+    grades = list(judge.recipe.grades)
+    labelled = _caps(taught, grades)
+    kept = _filling_gaps(labelled, untaught, grades)
+    ranks = sorted({cap for _, cap in labelled + kept})
+    rows = [
+        (one.worst_view, ranks.index(cap), one.fruit["id"])
+        for one, cap in labelled * _EMPHASIS + kept
+    ]
+    # The stored views hold only the groups that the running model had measured.
+    textured = judge.measuring.textured
+    groups = [group for group in catalogue.GROUPS if textured or group not in catalogue.TEXTURED]
+    recipe = judge.recipe.model_copy(
         update={"model": MODEL_FILE, "model_grades": {}, "features": tuple(groups)}
     )
-    data = _dataset(taught * _EMPHASIS + kept, running)
-    ready = Prepared(candidate, data, catalogue.select(groups, metadata.scaled), running.measuring)
-    train_on(ready, 0, _NOTE.format(taught=len(taught), kept=len(kept))).save(out)
-
-    def right(judge: Judge) -> int:
-        return sum(judge.forest_rank(fruit.views) == fruit.grade for fruit in held_out)
-
-    # A forest that only tells saleable from spoilt has no grade without its limits.
-    were_right = sum(fruit.was == fruit.grade for fruit in held_out)
-    scores = {
-        "running_right": were_right if metadata.gate else right(running),
-        "candidate_right": right(Judge(load_recipe(out))),
-    }
-    return {"version": version, "taught": len(taught), "held_out": len(held_out), **scores}
+    data = Dataset.of_vectors([grades[rank] for rank in ranks], rows)
+    features = catalogue.select(groups, judge.model.metadata.scaled)
+    note = _NOTE.format(taught=len(taught), kept=len(kept))
+    train_on(Prepared(recipe, data, features, judge.measuring), 0, note).save(out)
+    return Judge(load_recipe(out))
 
 
-def _read(
-    db: sqlite3.Connection, running: Judge, versions: Versions
-) -> tuple[list[_Fruit], list[_Fruit]]:
-    grades = list(running.recipe.grades)
+def _caps(taught: list[Tried], grades: list[str]) -> Labelled:
+    """The forest learns only what the limits do not explain, so that a limit stays in charge.
 
-    @functools.cache
-    def is_this_recipe(version: int) -> bool:
-        kept = versions.read(version)
-        return kept is not None and kept[1].name == running.recipe.name
-
-    def fruit(query: str, *values: object) -> list[_Fruit]:
-        found = []
-        for fruit_id, version, was, grade in db.execute(query, values).fetchall():
-            views = stored_features(db, fruit_id, running.measured_as)
-            if not views and is_this_recipe(version):
-                views = remeasured(db, fruit_id, running.measuring)
-            if views and was in grades and grade in grades:
-                found.append(
-                    _Fruit(fruit_id, np.array(views), grades.index(was), grades.index(grade))
-                )
-        return found
-
-    given = "fruit.grade" if running.model.metadata.gate else "model_grade"
-    corrected = f"""SELECT id, version, {given}, corrections.grade FROM corrections
-        CROSS JOIN fruit ON id = fruit_id ORDER BY fruit_id DESC LIMIT ?"""
-    others = f"""SELECT id, version, {given}, {given} FROM fruit WHERE grade = ? AND +doubt IS NULL
-        AND id NOT IN (SELECT fruit_id FROM corrections) ORDER BY seq DESC LIMIT ?"""
-    return fruit(corrected, _MOST_CORRECTED), [
-        f for g in grades for f in fruit(others, g, _UNCORRECTED)
+    Where they do explain a fruit's grade, it takes the cap of the plain case most like it.
+    """
+    ranked = [(one, _true_rank(one, grades)) for one in taught]
+    plain = [(o, rank) for o, rank in ranked if rank in (0, len(grades) - 1) or rank > o.limits_rank]
+    plain_ids = {one.fruit["id"] for one, _ in plain}
+    explained = [(one, rank) for one, rank in ranked if one.fruit["id"] not in plain_ids]
+    saleable = [(one, rank) for one, rank in plain if rank < len(grades) - 1]
+    likes = _most_like([one for one, _ in explained], saleable)
+    return plain + [
+        (one, min(rank, like[1]) if like else 0)
+        for (one, rank), like in zip(explained, likes, strict=True)
     ]
 
 
-def _not_contradicted(others: list[_Fruit], taught: list[_Fruit], running: Judge) -> list[_Fruit]:
-    """Leave out a fruit if the one most like it that a person saw had the same wrong answer."""
-    if not others:
-        return []
-    points = np.nan_to_num([running.worst_view(fruit.views) for fruit in (*taught, *others)])
-    points /= points.std(axis=0) + 1e-6
-    seen, unseen = points[: len(taught)], points[len(taught) :]
-    nearest = (taught[i] for i in ((seen**2).sum(axis=1) - 2 * unseen @ seen.T).argmin(axis=1))
-    return [
-        f for f, like in zip(others, nearest, strict=True) if not like.was == f.was != like.grade
+def _filling_gaps(labelled: Labelled, untaught: list[Tried], grades: list[str]) -> Labelled:
+    """The running model's word as of now, only for an end of the scale that people left bare.
+
+    A fruit is left out if a person overruled that same word on the fruit most like it.
+    """
+    sure = [one for one in untaught if not one.verdict.doubt]
+    unopposed = [
+        one
+        for one, like in zip(sure, _most_like(sure, labelled), strict=True)
+        if not (like and like[0].model_rank == one.model_rank != like[1])
     ]
-
-
-def _dataset(fruit: list[_Fruit], running: Judge) -> Dataset:
-    grades = list(running.recipe.grades)
-    for rank, grade in enumerate(grades):
-        if len({one.id for one in fruit if one.grade == rank}) < 2:
+    kept: Labelled = []
+    for rank in (0, len(grades) - 1):
+        given = sum(cap == rank for _, cap in labelled)
+        alike = [one for one in unopposed if one.verdict.grade == grades[rank]]
+        kept += [(one, rank) for one in alike[: max(_ENOUGH - given, 0)]]
+        if given + len(alike) < 2:
             raise InputError(
-                f"There are too few fruit of the grade {grade} to learn it. Run more, and grade "
-                f"some {grade} fruit that the station got right."
+                f"There are too few fruit of the grade {grades[rank]} to learn it. Run more, and "
+                f"grade some {grades[rank]} fruit that the station got right."
             )
-    rows = [(running.worst_view(one.views), one.grade, one.id) for one in fruit]
-    return Dataset.of_vectors(grades, rows)
+    return kept
+
+
+def _most_like(fruit: list[Tried], among: Labelled) -> list[tuple[Tried, int] | None]:
+    if not (fruit and among):
+        return [None] * len(fruit)
+    points = np.nan_to_num([one.worst_view for one in (*(one for one, _ in among), *fruit)])
+    points /= points.std(axis=0) + 1e-6
+    seen, unseen = points[: len(among)], points[len(among) :]
+    return [among[i] for i in ((seen**2).sum(axis=1) - 2 * unseen @ seen.T).argmin(axis=1)]

@@ -46,6 +46,7 @@ _GAPS_PER_PING = 12
 _OVERLOAD_CLEARS_S = 3.0
 _SHORT_OF_TIME = Doubt.MISSING_VIEW, Doubt.LATE, Doubt.NOT_TURNED  # what dropped frames cause
 _PURGE_TAG = 0  # the board gives no fruit this tag
+_EXPOSE_AHEAD_S = 0.2  # on a moving belt, the position that the board last gave is already past
 
 
 class State(StrEnum):
@@ -175,6 +176,15 @@ class Controller:
         self._changeover.plan(self.next_fruit_id, measurers)
         self._tracker.program = program
         return self.next_fruit_id
+
+    def expose(self, station: int) -> None:
+        """Trigger a camera for someone to look through, unless a fruit could be taken for it."""
+        output = self.config.stations[station].trigger_output
+        free = self.config.stations[station].camera.trigger == "free"
+        if self._armed and output is not None and not (free or self.wanted or self.on_belt):
+            ahead_mm = max(self.odometer.speed_mm_s, 0) * _EXPOSE_AHEAD_S
+            position = self.odometer.to_counts(self.odometer.position_mm + ahead_mm)
+            self.commands.append(Fire(output, _PURGE_TAG, position))
 
     def reset(self) -> None:
         self.alarms.reset()
@@ -382,6 +392,8 @@ class Controller:
             record.doubt in _SHORT_OF_TIME and Kind.OVERLOAD in self.alarms
         )
         if record.outlet is None or short_of_time or self.alarms.any(Effect.PAUSES):
+            return
+        if record.program.judge.recipe.only_gathers:
             return
         run, lane = self._rechecks_in_a_row, record.lane
         run[lane] = run[lane] + 1 if record.doubt else 0

@@ -1,10 +1,8 @@
 """A camera process's ring of recent frames, from which the recorder fetches by id."""
 
-import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from multiprocessing.connection import Connection
 
 import cv2
 import numpy as np
@@ -14,6 +12,7 @@ from station.hardware.camera import Capture
 from station.images.pictures import Picture
 from station.images.strips import Cutout, Notes, strip_of
 from station.line.geometry import end_mm
+from station.records.outlines import path_of
 from station.records.rows import views_to_keep
 from station.vision.compiled import Array, Bytes
 from station.vision.finding.crop import Crop
@@ -56,11 +55,6 @@ class Kept:
 class Ring(ABC):
     @abstractmethod
     def kept(self, frame_id: int, raw: bool) -> Kept: ...
-
-    def serve(self, requests: Connection) -> None:
-        with contextlib.suppress(EOFError, ConnectionError):
-            while True:
-                requests.send(self.kept(*requests.recv()))
 
 
 class Album(Ring):
@@ -129,9 +123,4 @@ def _snapshot(rgb: Bytes, outline: Array, defects: Bytes) -> Snapshot:
     jpeg = _jpeg(cv2.merge(list(rgb[::-1])))
     contours, _ = cv2.findContours(defects, cv2.RETR_LIST, cv2.CHAIN_APPROX_TC89_L1)
     height, width = defects.shape
-    return Snapshot(width, height, _path([outline]), _path(c[:, 0] for c in contours), jpeg)
-
-
-def _path(polygons: Iterable[Array]) -> str:
-    corners = (" ".join(f"{x + 0.5:.1f},{y + 0.5:.1f}" for x, y in p.tolist()) for p in polygons)
-    return "".join(f"M{points}Z" for points in corners)
+    return Snapshot(width, height, path_of([outline]), path_of(c[:, 0] for c in contours), jpeg)

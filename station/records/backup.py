@@ -9,9 +9,11 @@ import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from station.config.line import LineConfig
 from station.config.users import USERS
 from station.errors import InputError, StationError
 from station.files import replacing
+from station.line.controller import station_name
 from station.records import folder
 from station.records.database import SET_NOTE, connect, damage_in, note, open_file
 from station.records.folder import DATABASE, set_aside
@@ -19,7 +21,7 @@ from station.records.gaps import RESTORED
 from station.records.standing import next_fruit_id, next_lot_id
 
 _STATE = "state"
-_FILES = folder.RECIPES, USERS, folder.FORMAT_1_STATE, folder.RECORDINGS
+_FILES = folder.RECIPES, USERS, folder.CAMERAS, folder.FORMAT_1_STATE, folder.RECORDINGS
 
 
 def back_up(
@@ -54,6 +56,15 @@ def back_up(
             f"{out} could not be written: {error}. It needs a folder that you may write to, with "
             f"room for twice {DATABASE}."
         ) from None
+
+
+def with_calibrations(config_file: Path, config: LineConfig) -> dict[str, Path]:
+    """A line's config and the files that it names, as `extras`."""
+    return {f"config/{config_file.name}": config_file} | {
+        f"config/{station_name(i)}/{station.calibration.name}": station.calibration
+        for i, station in enumerate(config.stations)
+        if station.calibration and station.calibration.exists()
+    }
 
 
 @contextlib.contextmanager

@@ -8,17 +8,19 @@ from dataclasses import astuple, dataclass
 from station.config.line import Records
 from station.records.album import Snapshot
 from station.records.database import SET_NOTE, note
+from station.records.tally import untally
 from station.records.totals import THINNED, add_to_totals
 
 # Pictures are dropped in this order, and the oldest first. The last kind never is.
 GOOD, REJECTED_OR_DOUBTFUL, CORRECTED = range(3)
 SPARED = "spared"
 """The note of the last `seq` that 0.1.0 stored. That release promised to delete no fruit."""
+TAUGHT = "SELECT fruit_id FROM corrections UNION ALL SELECT fruit_id FROM marks"
 
 _COUNTED_AT_ONCE = 20_000
 _THINNED_AT_ONCE = 2000
 _SPAN = "fruit WHERE seq > ? AND seq <= ?"
-_UNGRADED = f"{_SPAN} AND id NOT IN (SELECT fruit_id FROM corrections)"
+_UNGRADED = f"{_SPAN} AND id NOT IN ({TAUGHT})"
 
 Picture = tuple[int, int, int, Snapshot]
 """The fruit's id, the station, the worth and the picture."""
@@ -30,6 +32,7 @@ def _drop_features(db: sqlite3.Connection, span: Span) -> None:
 
 
 def _drop_fruit(db: sqlite3.Connection, span: Span) -> None:
+    untally(db, _UNGRADED, span)
     add_to_totals(db, THINNED, _UNGRADED, span)
     db.execute(f"DELETE FROM {_UNGRADED}", span)
 

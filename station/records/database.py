@@ -2,6 +2,7 @@
 
 import contextlib
 import sqlite3
+import time
 from dataclasses import fields
 from pathlib import Path
 
@@ -15,7 +16,7 @@ FIGURES = tuple(field.name for field in fields(Measurements))
 NO_LOT = 0
 _LOG_BYTES = 32_000_000
 
-# Of the fruit that have no row: see totals.py.
+# See totals.py and tally.py.
 TOTALS = (
     """totals (
     lot_id INTEGER NOT NULL, outlet TEXT NOT NULL, grade TEXT NOT NULL, size_class TEXT NOT NULL,
@@ -24,9 +25,15 @@ TOTALS = (
 )""",
     """bars (
     lot_id INTEGER NOT NULL, figure TEXT NOT NULL, start INTEGER NOT NULL, count INTEGER NOT NULL,
-    PRIMARY KEY (lot_id, figure, start)
+    cause TEXT NOT NULL, PRIMARY KEY (lot_id, figure, start, cause)
 )""",
+    "tallied (lot_id INTEGER PRIMARY KEY, seq INTEGER NOT NULL)",
 )
+# What people said of a patch of a picture, which `path` outlines.
+MARKS = """marks (
+    fruit_id INTEGER NOT NULL, station INTEGER NOT NULL, path TEXT NOT NULL, kind TEXT NOT NULL,
+    who TEXT NOT NULL, time REAL NOT NULL, PRIMARY KEY (fruit_id, station, path)
+)"""
 # Times are seconds since 1970. A fruit's `id` is its order on the belt, and `seq` the order in
 # which it left. Its `outlet` is NULL if nobody knows where it went. `own_kinds` is a JSON
 # object of the percentage that each kind of defect that the user taught covers, if there are any.
@@ -69,12 +76,12 @@ CREATE TABLE events (
     who TEXT NOT NULL, text TEXT NOT NULL, lot_id INTEGER
 );
 CREATE TABLE notes (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
-{" ".join(f"CREATE TABLE {table};" for table in TOTALS)}
+{" ".join(f"CREATE TABLE {table};" for table in (*TOTALS, MARKS))}
 PRAGMA user_version = {FORMAT};
 """
 # With these, a lot can be reported from format 1, even while 0.1.0 is still writing it.
 _STAND_INS = f"""
-{" ".join(f"CREATE TEMP TABLE {table};" for table in TOTALS)}
+{" ".join(f"CREATE TEMP TABLE {table};" for table in (*TOTALS, MARKS))}
 CREATE TEMP VIEW events AS SELECT *, NULL AS lot_id FROM main.events;
 """
 ADD_EVENT = "INSERT INTO events (time, kind, code, who, text) VALUES (?, ?, ?, ?, ?)"
@@ -157,6 +164,10 @@ def damage_in(path: Path) -> str | None:
             raise
         return str(error)
     return None if finding == "ok" else str(finding).splitlines()[-1]
+
+
+def log_action(db: sqlite3.Connection, code: str, who: str, text: str) -> None:
+    db.execute(ADD_EVENT, (time.time(), "action", code, who, text))
 
 
 def note(db: sqlite3.Connection, name: str) -> float:

@@ -20,6 +20,7 @@ from station.records.forecast import shortage
 from station.records.ledger import Ledger, Step
 from station.records.rows import Timed, add_fruit, add_views, count_fruit
 from station.records.standing import Standing, next_fruit_id, read_standing, store_standing
+from station.records.tally import tally
 
 T = TypeVar("T")
 
@@ -27,6 +28,7 @@ COMMIT_S = 0.25
 BACKLOG = 20_000  # fruit, which is minutes of a fast line
 _STALLED_S = 5.0
 _RETRY_S = 2.0  # offering a failing disk the whole backlog takes processor time
+_TALLY_S = 2.0
 _FORECAST_S = 60.0
 _UNMARKED_IDS = 1000  # more than can be given out between the last mark and a crash
 
@@ -56,7 +58,7 @@ class Recorder:
         self._belt: tuple[Mapping[int, int], int] = {}, self.first_id
         self._error: str | None = None
         self._log_is_damaged = False
-        self._retry_s = self._forecast_s = -math.inf
+        self._retry_s = self._tally_s = self._forecast_s = -math.inf
         self._closing, self._wake = False, threading.Event()
         self._commit(closing=False)  # so that even a crash at once is known for one
         self._written_s = time.monotonic()
@@ -181,9 +183,14 @@ class Recorder:
             partial(add_views, fruit=fruit),
             partial(add_pictures, pictures=pictures, budgets=self.budgets),
             partial(thin, budgets=self.budgets),
+            self._tally,
             self._forecast,
         ):
             self._tried(partial(self.ledger.write, step, flushed=False))
+
+    def _tally(self, db: sqlite3.Connection) -> None:
+        if time.monotonic() >= self._tally_s and not tally(db):
+            self._tally_s = time.monotonic() + _TALLY_S
 
     def _forecast(self, db: sqlite3.Connection) -> None:
         if time.monotonic() >= self._forecast_s:

@@ -18,8 +18,9 @@ from station.records.folder import DATABASE, SIDE_FILES, set_aside
 from station.records.migrations import carry_over_notes
 from station.records.recovery import deduce_standing, latch_damage
 from station.records.standing import read_standing
+from station.records.tally import forget_tallies
 
-_TABLES = "lots", "fruit", "totals", "bars", "corrections", "events", "views", "pictures"
+_TABLES = "lots", "fruit", "totals", "bars", "corrections", "marks", "events", "views", "pictures"
 _BATCH = 512
 _LAST_ROWID = 2**62
 _PATIENCE = 10_000  # unreadable rows that are tried one by one, before the steps grow
@@ -88,6 +89,7 @@ def _salvage(path: Path, new: sqlite3.Connection) -> list[str] | None:
                 carry_over_notes(new)
         except sqlite3.DatabaseError:
             lost.append("notes")
+    forget_tallies(new)
     new.execute(_LOST_LOTS)
     _tell_the_lots(new, holes)
     return lost

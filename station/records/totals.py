@@ -1,15 +1,36 @@
-"""The totals of fruit that have no row of their own. A lot's report adds them to those that do."""
+"""Each lot's totals: of fruit that have no row of their own, and of rows that have been tallied."""
 
 import sqlite3
 from collections.abc import Sequence
 
-THINNED, UNSTORED = "thinned", "unstored"
+from station.config.recipe import OWN_KIND
+
+THINNED, UNSTORED, TALLIED = "thinned", "unstored", "tallied"
 UNACCOUNTED = "unaccounted"
 # Each histogram's title, the width of a bar, and where its last bar begins.
 HISTOGRAMS = {
     "diameter_mm": ("Diameter, mm", 2, 400),
     "weight_g": ("Weight, g", 20, 5000),
     "defect_pct": ("Defects, % of skin", 1, 20),
+}
+COLOURS = {"blush_pct": 5, "green_pct": 5}
+"""The width of a bar."""
+DEFECT_KINDS = "decay_pct", "damage_pct", "blemish_pct"
+LANE, VERSION = "lane:", "version"
+
+
+def _bar(figure: str, width: int, last: int) -> tuple[str, str]:
+    return f"'{figure}'", f"min(CAST({figure} / {width} AS INTEGER) * {width}, {last})"
+
+
+# The SQL for the name that each figure's bars are stored under, and for where a fruit's bar starts.
+_BARS = {
+    **{figure: _bar(figure, width, last) for figure, (_, width, last) in HISTOGRAMS.items()},
+    **{figure: _bar(figure, width, 100 - width) for figure, width in COLOURS.items()},
+    **{figure: (f"'{figure}'", f"{figure} > 0") for figure in DEFECT_KINDS},
+    OWN_KIND: (f"'{OWN_KIND}' || key", "value > 0"),
+    LANE: (f"'{LANE}' || coalesce(outlet, '{UNACCOUNTED}')", "lane"),
+    VERSION: (f"'{VERSION}'", VERSION),
 }
 
 
@@ -23,11 +44,12 @@ def lines_of(fruit: str, sign: int = 1) -> str:
 
 
 def bars_of(fruit: str, figure: str, sign: int = 1) -> str:
-    """A query shaped like the table `bars`."""
-    _, width, last = HISTOGRAMS[figure]
-    return f"""SELECT lot_id, '{figure}' AS figure,
-        min(CAST({figure} / {width} AS INTEGER) * {width}, {last}) AS start,
-        {sign} * count(*) AS count FROM {fruit} AND {figure} IS NOT NULL GROUP BY 1, 3"""
+    """A query shaped like the table `bars`, less its cause."""
+    name, start = _BARS[figure]
+    if figure == OWN_KIND:
+        fruit = f"(SELECT * FROM {fruit}), json_each(own_kinds) WHERE true"
+    return f"""SELECT lot_id, {name} AS figure, {start} AS start, {sign} * count(*) AS count
+        FROM {fruit} AND ({start}) IS NOT NULL GROUP BY 1, 2, 3"""
 
 
 def add_to_totals(
@@ -39,9 +61,9 @@ def add_to_totals(
         weight_g = coalesce(weight_g + excluded.weight_g, weight_g, excluded.weight_g),
         least_mm = coalesce(min(least_mm, excluded.least_mm), least_mm, excluded.least_mm)"""
     db.execute(lines, values)
-    for figure in HISTOGRAMS:
-        bars = f"""INSERT INTO bars {bars_of(fruit, figure, sign)}
-            ON CONFLICT DO UPDATE SET count = count + excluded.count"""
+    for figure in _BARS:
+        bars = f"""INSERT INTO bars SELECT *, '{cause}' FROM ({bars_of(fruit, figure, sign)})
+            WHERE true ON CONFLICT DO UPDATE SET count = count + excluded.count"""
         db.execute(bars, values)
     if sign < 0:
         db.execute("DELETE FROM totals WHERE count = 0")

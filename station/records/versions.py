@@ -16,6 +16,7 @@ from station.errors import InputError
 from station.files import write_whole
 from station.grading.judge import Judge
 from station.line.routing import Assignment, Program
+from station.records.differences import Settings
 from station.records.folder import RECIPES
 
 _ABOUT_FILE = "version.yaml"
@@ -33,6 +34,7 @@ class About(Section):
 class Versions:
     def __init__(self, state_dir: Path) -> None:
         self._folder = state_dir / RECIPES
+        self._read: dict[int, tuple[object, tuple[About, Recipe]]] = {}
 
     def numbers(self) -> list[int]:
         """The newest first, damaged or not."""
@@ -45,9 +47,35 @@ class Versions:
 
     def read(self, number: int) -> tuple[About, Recipe] | None:
         """None if it is damaged or missing."""
-        with contextlib.suppress(InputError):
-            return self.about(number), self.recipe(number)
+        with contextlib.suppress(InputError, OSError):
+            files = (self.folder(number) / name for name in (_ABOUT_FILE, RECIPE_FILE))
+            stamp = [(status.st_mtime_ns, status.st_size) for status in map(Path.stat, files)]
+            if (known := self._read.get(number)) is None or known[0] != stamp:
+                known = self._read[number] = stamp, (self.about(number), self.recipe(number))
+            return known[1]
         return None
+
+    def settings(self, number: int) -> Settings | None:
+        found = self.read(number)
+        return found and Settings(found[1], found[0].outlets, found[0].model_version)
+
+    def named(self, name: str) -> list[int]:
+        """The versions of one fruit, the newest first."""
+        return [number for number, (_, recipe) in self.sound().items() if recipe.name == name]
+
+    def models(self, number: int) -> list[int]:
+        """The version that brought each model in, from this fruit's first to the one at `number`.
+
+        A model that was rolled back is no longer among them.
+        """
+        running, line = self.settings(number), dict[str, int]()
+        for n, (about, recipe) in reversed(self.sound().items()):
+            if running and n <= number and recipe.name == running.recipe.name:
+                first = line.setdefault(about.model_version, n)
+                line = {model: since for model, since in line.items() if since <= first}
+                if recipe.only_gathers:  # a fresh start, with no model of its own yet
+                    line = {}
+        return list(line.values())
 
     def is_whole(self, number: int) -> bool:
         """Whether it can be read, and its model is still the file that was kept."""

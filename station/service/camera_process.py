@@ -2,6 +2,7 @@
 
 import contextlib
 import select
+import threading
 import time
 from dataclasses import replace
 from multiprocessing.connection import Connection
@@ -15,6 +16,7 @@ from station.records.album import Kept
 from station.service.camera_worker import AcceptLight, BeltWorker, Health, Job, work
 from station.service.processes import CONTEXT
 from station.service.roller_worker import RollerWorker
+from station.service.viewfinder import Glance
 from station.vision.measure import Measurer
 
 _FIRST_WORD_S = 180.0  # the first start of all compiles the kernels
@@ -29,6 +31,7 @@ class CameraProcess:
         self._process: BaseProcess | None = None
         self._pipe: Connection | None = None
         self._album: Connection | None = None
+        self._asking = threading.Lock()
         self._deadline_s = now_s
         self._first_word_s = _FIRST_WORD_S
         self.frame_px: tuple[int, int] | None = None
@@ -97,11 +100,14 @@ class CameraProcess:
 
     def fetch(self, frame_id: int, raw: bool) -> Kept | None:
         """What the camera still holds of a frame. This waits, so it is not for the control loop."""
-        with contextlib.suppress(EOFError, OSError):
+        kept = self.ask((frame_id, raw))
+        return kept if isinstance(kept, Kept) else None
+
+    def ask(self, request: Glance | tuple[int, bool]) -> object:
+        with self._asking, contextlib.suppress(EOFError, OSError):
             if album := self._album:
-                album.send((frame_id, raw))
-                kept: Kept | None = album.recv()  # a frozen process is killed, which ends this
-                return kept
+                album.send(request)
+                return album.recv()  # a frozen process is killed, which ends this
         return None
 
     def accept_light(self) -> None:

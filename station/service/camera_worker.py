@@ -20,6 +20,7 @@ from station.line.admission import Triage, time_to_spare_s
 from station.line.fruit import Sighting
 from station.records.album import Album, Ring
 from station.service.processes import leave_signals_to_the_service
+from station.service.viewfinder import Glance, Viewfinder
 from station.vision.lens_watch import LensWatch, Symptoms
 from station.vision.measure import Measurer
 from station.vision.pixels.frame import Frame
@@ -67,6 +68,7 @@ class Worker(ABC, Generic[RingT]):
 
     def __init__(self, job: Job, pipe: Connection, album: RingT) -> None:
         self.album, self._sending = album, threading.Lock()
+        self._viewfinder = Viewfinder()
         self._job, self._pipe, self._measurer = job, pipe, job.measurer
         # Frame ids go on rising across a restart, so an old id never fetches a new picture.
         self._skipped, self._frames = 0, time.monotonic_ns()
@@ -90,6 +92,14 @@ class Worker(ABC, Generic[RingT]):
                     self._send(Health(str(error)))
                     time.sleep(_REOPEN_S)
 
+    def serve(self, requests: Connection) -> None:
+        """Answer for pictures, on a thread of its own."""
+        with contextlib.suppress(EOFError, ConnectionError):
+            while True:
+                asked = requests.recv()
+                live = isinstance(asked, Glance)
+                requests.send(self._viewfinder.answer(asked) if live else self.album.kept(*asked))
+
     def _watch(self, camera: Camera) -> None:
         leave_signals_to_the_service()  # a driver may have put its own handler in
         if optics := self._measurer.optics:
@@ -111,7 +121,10 @@ class Worker(ABC, Generic[RingT]):
             with camera.capture(poll_s) as capture:
                 self._take_orders(camera)
                 if capture:
-                    self._consider(capture)
+                    try:
+                        self._consider(capture)
+                    finally:  # a frame that cannot be measured is the one to look at
+                        self._viewfinder.offer(capture)
 
     def _consider(self, capture: Capture) -> None:
         start_s = time.monotonic()
@@ -159,7 +172,8 @@ class BeltWorker(Worker[Album]):
         took_s = time.monotonic() - start_s + capture.unpacking_s
         self._send(Sighting(self._job.station, *when, views, self._frames, traffic, took_s))
         self.album.add(self._frames, inspection, capture)
-        self._lens.observe(inspection, frame)
+        if inspection.skin or not self._viewfinder.watched:  # its own triggers promise no fruit
+            self._lens.observe(inspection, frame)
 
 
 def work(
@@ -171,5 +185,5 @@ def work(
     leave_signals_to_the_service()
     os.nice(_NICENESS)
     worker = kind(job, pipe)
-    threading.Thread(target=worker.album.serve, args=(requests,), name="album", daemon=True).start()
+    threading.Thread(target=worker.serve, args=(requests,), name="album", daemon=True).start()
     worker.run()

@@ -1,6 +1,5 @@
 """Obeying the control socket. This runs on the socket's threads, never on the loop."""
 
-from collections.abc import Callable
 from functools import partial
 
 import structlog
@@ -9,7 +8,9 @@ from station.config import document
 from station.errors import StationError
 from station.line.alarms import Kind
 from station.line.controller import station_name
+from station.line.routing import Program
 from station.records.recorder import Recorder
+from station.service.camera_commands import CameraCommands
 from station.service.control import Json
 from station.service.devices import Devices
 from station.service.loop import Loop
@@ -22,43 +23,77 @@ log = structlog.get_logger()
 
 class Commands:
     def __init__(
-        self, loop: Loop, devices: Devices, programs: Programs, recorder: Recorder
+        self,
+        loop: Loop,
+        devices: Devices,
+        programs: Programs,
+        cameras: CameraCommands,
+        recorder: Recorder,
     ) -> None:
         self.accepting = True
         self._loop, self._controller, self._devices = loop, loop.controller, devices
-        self._programs, self._recorder = programs, recorder
+        self._programs, self._cameras, self._recorder = programs, cameras, recorder
 
     def obey(self, content: Json) -> Json:
+        """The answer to an action is the status, with what was `done`: nothing, for a repeat."""
         request = document.checked(content, Request)
-        if request.command != "status":
-            if not self.accepting:
-                raise StationError("The service is winding down. Try again when it has restarted.")
-            # Stopping the feeder must not wait behind a change that is stuck on the disk.
-            text = self._operate(request) or self._programs.change(request)
+        if request.command == "status":
+            return self._loop.call(partial(status_of, self._loop)) | self._devices.status()
+        if request.command == "look":
+            return self._cameras.look(request.station)
+        if request.command == "photograph":
+            return self._cameras.photograph(request.station)
+        if not self.accepting and request.command != "stop":
+            raise StationError("The service is winding down. Try again when it has restarted.")
+        if text := self._act(request):
             self._recorder.event("action", request.command, text, request.who)
             log.info("command", command=request.command, who=request.who, text=text)
-        return self._loop.call(partial(status_of, self._loop)) | self._devices.status()
+        # It is done, so it must not now be reported as failed.
+        status = self._loop.call(partial(status_of, self._loop), timeout_s=None)
+        return status | self._devices.status() | {"done": text}
 
-    def _operate(self, request: Request) -> str | None:
+    def _act(self, request: Request) -> str:
+        if request.command == "stop":
+            # It waits behind no change that is stuck on the disk, and is never dropped.
+            return self._loop.call(self._stop, timeout_s=None)
+        if request.command == "adjust":
+            return self._cameras.adjust(request.station, request.adjustment)
+        on_the_loop = {"start": self._start, "reset": self._reset, "acknowledge": self._acknowledge}
+        if action := on_the_loop.get(request.command):
+            return self._loop.call(partial(action, request))
+        return self._programs.change(request)
+
+    def _start(self, request: Request) -> str:
         controller = self._controller
-        actions: dict[str, tuple[Callable[[], None], str]] = {
-            "start": (controller.start, "Started the feeder."),
-            "stop": (controller.stop, "Stopped the feeder."),
-            "reset": (self._reset, "Reset the alarms."),
-            "acknowledge": (
-                partial(controller.alarms.acknowledge, request.code),
-                f"Saw {request.code}.",
-            ),
-        }
-        if request.command not in actions:
-            return None
-        action, text = actions[request.command]
-        self._loop.call(action)
-        return text
+        request.check(controller.program)
+        if controller.wanted:
+            return ""
+        controller.start()
+        return f"Started the feeder, {_under(controller.program)}."
 
-    def _reset(self) -> None:
-        drifted = {a.source for a in self._controller.alarms.active if a.kind == Kind.LIGHT_DRIFT}
+    def _stop(self) -> str:
+        was_feeding = self._controller.wanted
+        self._controller.stop()
+        return f"Stopped the feeder, {_under(self._controller.program)}." * was_feeding
+
+    def _reset(self, request: Request) -> str:
+        alarms = self._controller.alarms
+        request.check(self._controller.program)
+        before = alarms.active
+        drifted = {alarm.source for alarm in before if alarm.kind == Kind.LIGHT_DRIFT}
         for i, camera in enumerate(self._loop.cameras):
             if station_name(i) in drifted:
                 camera.accept_light()
         self._controller.reset()
+        return "Reset the alarms." * bool(drifted or alarms.active != before)
+
+    def _acknowledge(self, request: Request) -> str:
+        alarms = self._controller.alarms
+        new = [a.text for a in alarms.active if a.code == request.code and not a.acknowledged]
+        alarms.acknowledge(request.code)
+        return f"Saw the alarm: {' '.join(new)}" * bool(new)
+
+
+def _under(program: Program) -> str:
+    lot = f"in lot {program.lot_id}" if program.lot_id else "outside any lot"
+    return f"{lot} with {program.judge.recipe.name}, version {program.number}"

@@ -4,16 +4,18 @@ import json
 import socket
 import socketserver
 import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from station.errors import InputError, StationError
+from station.errors import InputError, StaleError, StationError
 
 SOCKET_FILE = "control.sock"
 _MAX_REQUEST = 1_000_000
 _MAX_PATH = 100  # bytes, which is what the kernel allows a socket's name
 _TIMEOUT_S = 30
+_ANSWERING_S = 2  # between the last moment at which a command may begin and its sender giving up
 
 Json = dict[str, Any]
 
@@ -24,10 +26,14 @@ def socket_path(state_dir: Path) -> Path:
     return path
 
 
-def ask(state_dir: Path, command: str, **arguments: object) -> Json:
-    """Send a command to the running service, and raise what it raised."""
+def ask(state_dir: Path, command: str, timeout_s: float = _TIMEOUT_S, **arguments: object) -> Json:
+    """Send a command to the running service, and raise what it raised.
+
+    One that has not begun when this gives up is dropped, unless it is `stop`.
+    """
+    arguments.setdefault("expires_s", time.monotonic() + timeout_s - _ANSWERING_S)
     with socket.socket(socket.AF_UNIX) as client:
-        client.settimeout(_TIMEOUT_S)
+        client.settimeout(timeout_s)
         try:
             client.connect(str(state_dir / SOCKET_FILE))
             client.sendall(json.dumps({"command": command, **arguments}).encode() + b"\n")
@@ -35,12 +41,17 @@ def ask(state_dir: Path, command: str, **arguments: object) -> Json:
                 answer: Json = json.loads(stream.readline())
         except PermissionError:
             raise StationError(f"You may not use {state_dir}. Join the service's group.") from None
+        except TimeoutError:
+            raise StationError(
+                "The line does not answer. If it is still feeding, press the emergency stop."
+            ) from None
         except (OSError, ValueError):
             raise StationError(
                 f"No service answers in {state_dir}. Start it with `station run`."
             ) from None
     if "error" in answer:
-        raise (InputError if answer["wrong_call"] else StationError)(answer["error"])
+        wrong = StaleError if answer.get("stale") else InputError
+        raise (wrong if answer["wrong_call"] else StationError)(answer["error"])
     return answer
 
 
@@ -75,6 +86,7 @@ class _Handler(socketserver.StreamRequestHandler):
                 answer = self.server.obey(_parse(self.rfile.readline(_MAX_REQUEST)))
             except StationError as error:
                 answer = {"error": str(error), "wrong_call": isinstance(error, InputError)}
+                answer["stale"] = isinstance(error, StaleError)
             self.wfile.write(json.dumps(answer).encode() + b"\n")
         except (TimeoutError, ConnectionError):
             return

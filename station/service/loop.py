@@ -44,7 +44,8 @@ class Loop:
         try:
             return result.result(timeout_s)
         except TimeoutError:
-            result.cancel()
+            if not result.cancel():  # it has begun, and so will be done
+                return result.result()
             raise StationError("The control loop does not answer. See the service's log.") from None
 
     def turn(self) -> None:

@@ -10,6 +10,7 @@ from station.config.recipe import load_recipe
 from station.errors import InputError, StationError
 from station.grading.judge import Judge
 from station.line.routing import Assignment, Program
+from station.records.differences import Settings, differences
 from station.records.standing import end_lot, start_lot
 from station.records.versions import Versions
 from station.service.changes import commit
@@ -29,27 +30,30 @@ class Programs:
         self._closed = False
 
     def change(self, request: Request) -> str:
-        """Check, store, then start: all that is slow or can fail comes first, off the loop."""
+        """Check, store, then start: all that is slow or can fail comes first, off the loop.
+
+        Return what was done, in words for the log. They are empty if it would change nothing.
+        """
         with self._one_change_at_a_time:
             if self._closed:
                 raise StationError("The service is winding down. Try again when it has restarted.")
             current = self._loop.controller.program
+            request.check(current)
             program, note = self._next_program(request, current)
             change_lot = _lot_change(request, program)
+            changes = differences(Settings.of(current), Settings.of(program))
+            if not (changes or change_lot):
+                return ""
+            note = " ".join(filter(None, (note, *map(str, changes))))
             measurers = measurers_for(program, self._setup.config, self._setup.calibrations)
             tell_devices = self._devices.prepare(program, measurers)
-            same = (program.judge.version, program.outlets) == (
-                current.judge.version,
-                current.outlets,
-            )
-            program = replace(program, number=current.number if same else 0)
+            program = replace(program, number=0 if changes else current.number)
+            request.check(current)  # again, since loading a model takes time
             program = commit(self._folder, program, request.who, note, change_lot)
-            if change_lot:
-                note = f"Started lot {program.lot_id}." if program.lot_id else "Ended the lot."
             # It is stored, so it must start, however long the loop takes to answer.
             start = partial(self._start, program, measurers, tell_devices)
             first_id = self._loop.call(start, timeout_s=None)
-        return f"{note} Version {program.number} applies from fruit {first_id}."
+        return _in_words(request, current, program, note, first_id)
 
     def close(self) -> bool:
         """Take no more changes, and say whether the last has finished."""
@@ -69,16 +73,12 @@ class Programs:
             restored = self._versions.program(request.version, current.lot_id)
             self._check_outlets(restored.outlets)
             return restored, f"Restored version {request.version}."
-        if request.command == "apply" and request.edited:
-            if request.version != current.number:
-                raise InputError("Someone changed the recipe meanwhile. Look at it again.")
+        if request.edited:
             self._check_outlets(outlets := request.outlets or current.outlets)
             return Program(Judge(request.edited), outlets, current.lot_id), request.note
         if request.recipe:
             judge = Judge(load_recipe(request.recipe))
-            return Program(
-                judge, current.outlets, current.lot_id
-            ), f"Changed to {judge.recipe.name}."
+            return Program(judge, current.outlets, current.lot_id), ""
         if request.command in ("recipe", "apply"):
             raise InputError(f"The {request.command} command needs a recipe.")
         return current, ""
@@ -88,9 +88,18 @@ class Programs:
             raise InputError(f"This line has no outlet {min(unknown)}.")
 
 
+def _in_words(request: Request, was: Program, now: Program, note: str, first_id: int) -> str:
+    said = [f"Ended lot {was.lot_id}."] if was.lot_id not in (None, now.lot_id) else []
+    if now.lot_id not in (None, was.lot_id):
+        said.append(f"Started lot {now.lot_id}: {request.grower}, {request.variety}.")
+    lot = f"in lot {now.lot_id}" if now.lot_id else "outside any lot"
+    applies = f"Version {now.number} of {now.judge.recipe.name} applies from fruit {first_id}"
+    return " ".join(filter(None, (*said, note, f"{applies}, {lot}.")))
+
+
 def _lot_change(request: Request, program: Program) -> Callable[[sqlite3.Connection], None] | None:
     if request.command != "start_lot":
-        return end_lot if request.command == "end_lot" else None
+        return end_lot if request.command == "end_lot" and program.lot_id else None
     if not (request.grower and request.variety):
         raise InputError("A lot needs a grower and a variety.")
     recipe = program.judge.recipe.name

@@ -20,6 +20,7 @@ from station.line.controller import State, station_name
 from station.line.fruit import Record
 from station.line.routing import Program
 from station.records.photographer import Photographer
+from station.service.camera_commands import CameraCommands
 from station.service.changes import take_up
 from station.service.commands import Commands
 from station.service.companion import Companion
@@ -124,7 +125,8 @@ class Service:
         self._state: State | None = None
         self._chores_s = 0.0
         self._programs = Programs(setup, self._loop, devices, folder)
-        self._commands = Commands(self._loop, devices, self._programs, self._recorder)
+        viewing = CameraCommands(setup, self._loop)
+        self._commands = Commands(self._loop, devices, self._programs, viewing, self._recorder)
         stack.callback(ControlServer(config.state_dir, self._commands.obey).close)
         wanted = [name for name in ("console", "mqtt") if getattr(config, name)]
         self._companions = [Companion(name, config, login_token) for name in wanted]
@@ -231,7 +233,7 @@ class Service:
         """Try all that can be tried while the old config still sorts."""
         folder = self._folder
         try:
-            setup = load_setup(load_line(path) if path else self._setup.config)
+            setup = load_setup(load_line(path) if path else self._setup.written)
             if setup.config.state_dir.resolve() != folder.path.resolve():
                 folder = StateFolder(setup.config)
             socket_path(setup.config.state_dir)

@@ -15,6 +15,7 @@ from station.line.controller import station_name
 from station.line.routing import Program, assignments_of
 from station.records.standing import Configured, Standing
 from station.records.versions import Versions
+from station.service.adjustments import adjusted
 from station.service.resuming import Resumed, as_configured, resume
 from station.vision.measure import Measurer
 from station.vision.optics import Optics
@@ -30,15 +31,19 @@ class Setup:
     offered: Program
     """The config's own, which a line that has run before may not take up."""
     configured: Configured
+    written: LineConfig
+    """`config` before the console's adjustments to the cameras."""
     standing: Standing = field(default_factory=Standing)
 
 
-def load_setup(config: LineConfig) -> Setup:
+def load_setup(written: LineConfig) -> Setup:
     """As for a line that has never run."""
+    config = adjusted(written)
     program = Program(Judge(load_recipe(config.recipe)), assignments_of(config))
     calibrations = tuple(load_calibration(station, config) for station in config.stations)
     measurers = measurers_for(program, config, calibrations)
-    return Setup(config, calibrations, program, measurers, program, as_configured(config, program))
+    configured = as_configured(config, program)
+    return Setup(config, calibrations, program, measurers, program, configured, written)
 
 
 def resumed(setup: Setup, standing: Standing) -> tuple[Setup, Resumed]:

@@ -41,6 +41,7 @@ def status_of(loop: Loop) -> Json:
     return {
         "name": controller.config.name,
         "state": controller.state.value,
+        "started": controller.wanted,
         "recipe": program.judge.recipe.name,
         "recipe_version": program.judge.version,
         "version": program.number,
