@@ -15,18 +15,18 @@ import yaml
 
 from station import InputError
 from station.config.calibration import Calibration, Lens
+from station.config.line import Station
 from station.config.recipe import load_recipe
 from station.grading.judge import Judge
 from station.line.routing import Program
 from station.records.album import UNROLLED
 from station.records.database import connect
+from station.service.field import check_field, place_of
 from station.service.setup import measurers_for
-from station.service.turntable import check_field, place_of
 from station.sim.audit import Claim
 from station.vision.optics import Optics
 from station.vision.pixels.frame import Frame
 from station.vision.rolling.survey import Found
-from tests.line.bench import apple_grader
 from tests.line.rollers import FilmedRollers, roller_config
 from tests.service.lane import example, free_port, lane
 from tests.support import eventually, marked, photo, replayed, station
@@ -65,6 +65,12 @@ def test_hops_pairs_and_stuck_fruit_in_real_frames_reach_no_wrong_outlet(tmp_pat
     line.sort_all(30)
     assert line.rig.tally.misrouted == 0
     assert {"unseated", "shared_cup", "not_turned"} <= line.controller.counts.by_doubt.keys()
+
+
+def test_two_fruit_that_look_like_one_long_one_are_rechecked(tmp_path):
+    line = filmed(tmp_path, 40, seed=1, faults={"close_pair": 1}, max_rechecks_in_a_row=0)
+    line.sort_all(40)
+    assert line.rig.landings == {"recheck": 40}
 
 
 def test_fruit_in_view_are_measured_their_own_way_through_a_change_of_recipe(tmp_path):
@@ -133,9 +139,12 @@ def test_a_fruit_is_placed_truly_anywhere_under_a_wide_lens(along_mm, across_mm)
     ],
 )
 def test_a_picture_that_lacks_part_of_the_view_is_refused(mm_per_px, travel, region, says):
-    measurer = apple_grader().judge.measurer(Optics(Calibration(mm_per_px=mm_per_px)), region)
+    camera = {"driver": "simulated", "travel": travel}
+    mounted = Station(offset_mm=790, camera=camera, roi_px=region)
     with pytest.raises(InputError, match=says):
-        check_field(roller_config().rollers, FRAME, measurer, travel)
+        check_field(
+            roller_config().rollers, FRAME, Optics(Calibration(mm_per_px=mm_per_px)), mounted
+        )
 
 
 def test_the_demo_runs_rollers_and_counts_each_lane():
