@@ -15,22 +15,37 @@ class Action(StrEnum):
     STOP = "stop"
     RESET = "reset"
     RECIPE = "recipe"
+    CLOSE = "close"
+    EMPTIED = "emptied"
 
 
 def ctl(
     action: Action,
     config: shared.Config,
-    name: Annotated[str | None, typer.Argument(help="For `recipe`: its name or path.")] = None,
+    name: Annotated[
+        str | None, typer.Argument(help="For `recipe`, its name or path; for a carton, its outlet.")
+    ] = None,
     as_json: shared.AsJson = False,
 ) -> None:
-    """Show a running line's status, start or stop its feeder, reset a fault, or change recipe."""
+    """Show a running line's status, start or stop its feeder, reset a fault, or change recipe.
+
+    `close` ends an outlet's carton short, and `emptied` says that a full one has been changed.
+    """
     from station.config.line import load_line
     from station.config.recipe import find_recipe
     from station.service.control import ask
 
-    if (action == Action.RECIPE) != (name is not None):
-        raise InputError("Give a recipe's name or path after `recipe`, and after nothing else.")
-    arguments = {"recipe": str(find_recipe(name, Path.cwd()))} if name else {}
+    of_a_carton = action in (Action.CLOSE, Action.EMPTIED)
+    if (of_a_carton or action == Action.RECIPE) != (name is not None):
+        raise InputError(
+            "Give a recipe's name or path after `recipe`, an outlet after `close` or `emptied`, "
+            "and nothing after the others."
+        )
+    arguments = {}
+    if name:
+        arguments = (
+            {"outlet": name} if of_a_carton else {"recipe": str(find_recipe(name, Path.cwd()))}
+        )
     status = ask(load_line(config).state_dir, action.value, who=getpass.getuser(), **arguments)
     if as_json:
         shared.print_json(status)
@@ -58,4 +73,11 @@ def describe(status: dict[str, Any]) -> str:
         columns = "lane", *totals, "ahead_mm", "aside_mm"
         by_lane = [[lane[column] for column in columns] for lane in status["lanes"]]
         lines += ["", shared.table([column.replace("_", " ") for column in columns], by_lane)]
+    if cartons := [_carton(d) for d in status.get("drops", ()) if d["fill_pct"] is not None]:
+        lines += ["", shared.table(("outlet", "product", "fruit", "kg", "filled"), cartons)]
     return "\n".join(lines + [f"ALARM {a['text']} {a['remedy']}" for a in status["alarms"]])
+
+
+def _carton(drop: dict[str, Any]) -> tuple[object, ...]:
+    filled = "FULL" if drop["full"] else f"{drop['fill_pct']}%"
+    return drop["outlet"], drop["product"], drop["count"], f"{drop['weight_kg']:.2f}", filled

@@ -12,8 +12,8 @@ from station.images.film import Film
 from station.images.pictures import write_png
 from station.images.results import Row
 from station.images.video import Video, check_writable, write_video
-from station.line.fruit import Record
 from station.line.routing import Program
+from station.line.tabletop import Tabletop
 from station.vision.drawing import captioned, legend_of_defects
 from station.vision.optics import Optics
 from station.vision.skin.kinds import DEFECT_NAMES
@@ -34,9 +34,10 @@ def replay_video(
     video, annotations = Video(path), Annotations(list(program.judge.recipe.grades))
     measurer = program.judge.measurer(Optics(scale) if scale else None, region)
     film, number = Film(video, measurer, draws=bool(pictures)), 0
+    tabletop = Tabletop(program)
     progress = partial(shared.progress, total=video.length, description="Watching")
     for number, filmed in enumerate(film.graded(program.judge, progress), 1):
-        record = Record.earned(number, program, filmed.sighting, filmed.verdict, filmed.lane - 1)
+        record = tabletop.earned(number, filmed.sighting, filmed.verdict, filmed.lane - 1)
         if pictures and filmed.sheet is not None:
             pcts = [(name, getattr(record.verdict, f"{name}_pct")) for name in DEFECT_NAMES]
             legend = legend_of_defects([*pcts, *record.verdict.own_kinds_pct])

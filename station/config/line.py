@@ -8,6 +8,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from station.config import document
 from station.config.camera import CameraConfig, Region, with_shares
 from station.config.document import Key, RelativePath, Section, SettingError
+from station.config.packing import FillCount, FillKg, Share
 from station.config.recipe import RECHECK, Name, find_recipe
 from station.config.rollers import MAX_LANES, Rollers
 from station.errors import InputError
@@ -92,6 +93,10 @@ class Outlet(Motor):
     width_mm: float = Field(gt=0, description="the length of belt that the paddle clears")
     grades: tuple[Name, ...] = Field(description="the grades that leave here")
     sizes: tuple[Name, ...] = Field((), description="the size classes; all of them if left out")
+    colours: tuple[Name, ...] = Field((), description="the colour bands; all of them if left out")
+    share: Share | None = None
+    fill_count: FillCount | None = None
+    fill_kg: FillKg | None = None
 
     @property
     def by_lane(self) -> tuple[int, ...]:

@@ -116,8 +116,14 @@ class Recipe(Section):
     grades: dict[Name, Limits] = Field(
         min_length=2, max_length=MAX_GRADES, description="the grades from best to worst"
     )
+    size_by: Literal["diameter", "weight", "count"] = "diameter"
     size_classes: dict[Name, Annotated[float, Field(ge=0)]] = Field(
-        {}, description="each class's least diameter in mm"
+        {}, description="each class's least diameter in mm, least weight in g, or fruit in a carton"
+    )
+    carton_kg: float | None = Field(None, gt=0, le=1000, description="what the counts refer to")
+    colour_by: Literal["blush", "green"] = "blush"
+    colour_bands: dict[Name, Percent] = Field(
+        {}, description="each band's least share of the skin in that colour"
     )
     diameter: Literal["widest", "narrowest"] = Field(
         "widest", description="narrowest for long fruit, such as lemons"
@@ -155,9 +161,41 @@ class Recipe(Section):
             raise SettingError(("model_grades",), "gives two grades one name. Change one.")
         if len(set(self.size_classes.values())) < len(self.size_classes):
             raise SettingError(("size_classes",), "has two classes of one size. Change one.")
+        if len(set(self.colour_bands.values())) < len(self.colour_bands):
+            raise SettingError(("colour_bands",), "has two bands of one colour. Change one.")
         if self.possible_mm[0] > self.possible_mm[1]:
             raise SettingError(("possible_mm",), "has the greater size first. Swap them.")
         return self
+
+    @model_validator(mode="after")
+    def _counts_give_weights(self) -> Self:
+        if self.size_by != "count":
+            return self
+        if self.carton_kg is None:
+            raise SettingError(("carton_kg",), "is missing. Add it: a full carton's net weight.")
+        if len(self.size_classes) < 2 or min(self.size_classes.values()) < 1:
+            problem = "needs two counts or more, each at least 1, such as {large: 88, small: 113}."
+            raise SettingError(("size_classes",), problem)
+        return self
+
+    @property
+    def size_figure(self) -> str:
+        """The measurement that decides a fruit's size class."""
+        return "diameter_mm" if self.size_by == "diameter" else "weight_g"
+
+    @property
+    def colour_figure(self) -> str:
+        return f"{self.colour_by}_pct"
+
+    @property
+    def least_sizes(self) -> dict[str, float]:
+        """Each class's least `size_figure`. Counts part halfway between their mean weights."""
+        if self.size_by != "count" or self.carton_kg is None:
+            return self.size_classes
+        names = sorted(self.size_classes, key=self.size_classes.__getitem__, reverse=True)
+        means_g = [1000 * self.carton_kg / self.size_classes[name] for name in names]
+        lighter_g = [2 * means_g[0] - means_g[1], *means_g]
+        return {name: max((lighter_g[i] + means_g[i]) / 2, 0) for i, name in enumerate(names)}
 
     @property
     def model_path(self) -> Path:

@@ -10,11 +10,12 @@ from station.config.camera import Region
 from station.config.recipe import OWN_KIND, Recipe
 from station.errors import InputError
 from station.grading.combine import combine, combine_own_kinds, combine_rolled
-from station.grading.limits import breaches, rules_of, size_class
+from station.grading.limits import breaches, colour_band, hinges_on, rules_of, size_class
 from station.grading.model import SALEABLE, STRANGER, Model
 from station.grading.policy import Opinion, decide
 from station.grading.reasons import WHY_RECHECK, reason_for
 from station.grading.verdict import GRADED, Doubt, Verdict
+from station.grading.weighing import Weighing, Weight
 from station.vision.compiled import Array
 from station.vision.features import catalogue
 from station.vision.measure import Measurer
@@ -57,7 +58,11 @@ class Judge:
         return replace(self.measuring, optics=optics, region=region)
 
     def judge(
-        self, views: Sequence[View], surface: Surface | None = None, least_seen_pct: float = 0
+        self,
+        views: Sequence[View],
+        surface: Surface | None = None,
+        least_seen_pct: float = 0,
+        weighing: Weighing | None = None,
     ) -> Verdict:
         """A rolling fruit's views are in order, and come with the `surface` that they make."""
         recipe = self.recipe
@@ -79,7 +84,12 @@ class Judge:
             measurements, own_kinds = combine(views, recipe), combine_own_kinds(views)
         probabilities = chances.tolist()
         opinion, odd_mm = self._opinion(probabilities), self._impossible_mm(views)
+        estimate_g = measurements["weight_g"]
+        weight = weighing.against(estimate_g) if weighing else Weight(estimate_g, None)
+        measurements["weight_g"] = weight.grams
         figures = measurements | {OWN_KIND + kind: pct for kind, pct in own_kinds}
+        if weight.doubt:  # so that a guess demotes no fruit
+            figures["weight_g"] = None
         broken = [breaches(*pair, figures) for pair in zip(self._grades, self._rules, strict=True)]
         unfamiliar = self.model.is_strange(vectors, witnesses)
         doubts = self._doubts(views, probabilities, odd_mm is not None, unfamiliar)
@@ -87,14 +97,21 @@ class Judge:
         doubts += [Doubt.NOT_TURNED] * (seen_pct is not None and seen_pct < least_seen_pct)
         decision = decide(recipe, opinion, [not each for each in broken], doubts)
         gate, rules = self.model.metadata.gate, self._rules[decision.rank]
-        shown = figures | {"widest_mm": odd_mm, "seen_pct": seen_pct}
+        if weight.crowded or (weight.doubt and hinges_on("weight_g", rules, figures)):
+            decision = decision._replace(doubt=decision.doubt or weight.doubt)
+        shown = figures | {"widest_mm": odd_mm, "seen_pct": seen_pct, "expected_g": weight.grams}
+        shown["net_g"] = weighing.net_g if weighing else None
         return Verdict(
             status=GRADED,
             reason=reason_for(recipe, decision, opinion, gate, rules, broken, shown),
             model_grade=self._grades[opinion.rank],
             confidence=opinion.confidence,
             grade=self._grades[decision.rank],
-            size_class=size_class(recipe, measurements["diameter_mm"]),
+            size_class=size_class(recipe, measurements[recipe.size_figure]),
+            colour_band=colour_band(recipe, measurements[recipe.colour_figure]),
+            weighed=bool(weighing and not weight.doubt),
+            estimate_g=estimate_g if weighing else None,
+            weight_doubt=weight.doubt,
             own_kinds_pct=own_kinds,
             seen_pct=seen_pct,
             doubt=decision.doubt,

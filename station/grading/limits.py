@@ -87,8 +87,24 @@ def kept_by(rules: list[Rule], figures: Mapping[str, Array], count: int) -> Arra
     return kept
 
 
-def size_class(recipe: Recipe, diameter_mm: float | None) -> str | None:
-    if diameter_mm is None:
-        return None
-    reached = [(least, name) for name, least in recipe.size_classes.items() if diameter_mm >= least]
+def hinges_on(measurement: str, rules: list[Rule], figures: Mapping[str, float | None]) -> bool:
+    """Whether this figure alone could break one of the rules."""
+    return any(
+        all(b.measurement == measurement or b.is_broken_by(figures[b.measurement]) for b in rule)
+        for rule in rules
+        if any(bound.measurement == measurement for bound in rule)
+    )
+
+
+def size_class(recipe: Recipe, size: float | None) -> str | None:
+    """`size` is the fruit's `recipe.size_figure`."""
+    return _class_of(recipe.least_sizes, size)
+
+
+def colour_band(recipe: Recipe, colour_pct: float | None) -> str | None:
+    return _class_of(recipe.colour_bands, colour_pct)
+
+
+def _class_of(leasts: Mapping[str, float], value: float | None) -> str | None:
+    reached = [(least, n) for n, least in leasts.items() if value is not None and value >= least]
     return max(reached)[1] if reached else None

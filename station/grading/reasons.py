@@ -22,6 +22,8 @@ WHY_RECHECK = {
     Doubt.OUT_OF_LIMITS: "no grade allows it",
     Doubt.CUT: "the edge of the view cuts it",
     Doubt.NOT_TURNED: "it turned so little that only {seen_pct:.0f}% of its skin was seen",
+    Doubt.NO_WEIGHT: "its cup gave no weight",
+    Doubt.WEIGHT_AT_ODDS: "its cup weighs {net_g:.0f} g, and it looks like {expected_g:.0f} g",
 }
 
 

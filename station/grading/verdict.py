@@ -25,6 +25,8 @@ class Doubt(StrEnum):
     UNFAMILIAR = "unfamiliar"
     LOW_CONFIDENCE = "low_confidence"
     OUT_OF_LIMITS = "out_of_limits"
+    NO_WEIGHT = "no_weight"
+    WEIGHT_AT_ODDS = "weight_at_odds"
     # The line's own causes.
     MISSING_VIEW = "missing_view"
     AMBIGUOUS_FRAME = "ambiguous_frame"
@@ -36,6 +38,7 @@ class Doubt(StrEnum):
     BOARD_REFUSED = "board_refused"
     SHARED_CUP = "shared_cup"
     UNSEATED = "unseated"
+    OUTLETS_FULL = "outlets_full"
 
 
 GRADED = "graded"
@@ -71,6 +74,13 @@ class Verdict(Measurements):
     confidence: float | None = None
     grade: str | None = None
     size_class: str | None = None
+    colour_band: str | None = None
+    weighed: bool = False
+    """Whether `weight_g` is the weigh cell's. If not, it is estimated from the pictures."""
+    estimate_g: float | None = None
+    """On a line with a weigh cell: the pictures' own estimate, with no correction."""
+    weight_doubt: Doubt | None = None
+    """Why the weigh cell's word is not taken. It means recheck only where weight matters."""
     own_kinds_pct: tuple[tuple[str, float], ...] = ()
     """Each kind of defect that the user taught, and how much of the skin it covers."""
     seen_pct: float | None = None

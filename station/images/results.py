@@ -24,6 +24,7 @@ COLUMNS = (
     *_FIGURES,
     *("reason", "lane", "views", "seen_pct"),
     *_SKIN_FIGURES,
+    *("colour_band", "carton"),
 )
 
 
@@ -73,6 +74,7 @@ def result_row(file: str, record: Record) -> tuple[object, ...]:
         record.reason,
         *seen,
         *of_skin,
+        *(v.colour_band, record.carton_id),
     )
 
 

@@ -88,6 +88,16 @@ class Kind(Enum):
         "One lane has no fruit while the others do",
         "Check its feed for a jam, its lamps, and its place in rollers.lanes_mm.",
     )
+    OUTLETS_FULL = (
+        Effect.WARNS,
+        "Fruit ride on to recheck, since every outlet that takes them is full",
+        "Change the cartons, and press each outlet's button or run `station ctl emptied OUTLET`.",
+    )
+    CARTON_UNSURE = (
+        Effect.WARNS,
+        "A carton may hold more fruit than were counted",
+        "Count or weigh it when it closes.",
+    )
     DISK = (
         Effect.WARNS,
         "Records cannot be written, though sorting goes on",

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from station.config.line import LineConfig
-from station.errors import StationError
+from station.errors import InputError, StationError
 from station.grading.verdict import Doubt
 from station.line.admission import Backlog, time_to_spare_s
 from station.line.alarms import Alarms, Effect, Kind
+from station.line.cartons import Ending, Leftovers
 from station.line.changeover import Changeover, Switch
 from station.line.clocks import BoardClock, Odometer, Window
 from station.line.following import Follower
@@ -32,6 +33,7 @@ from station.line.messages import (
     Result,
     Status,
 )
+from station.line.packing import Packer
 from station.line.rolling import RollerFollower, lane_name
 from station.line.routing import Program
 from station.line.setup import board_setup
@@ -66,7 +68,13 @@ class Triggered:
 
 
 class Controller:
-    def __init__(self, config: LineConfig, program: Program, first_fruit_id: int = 1) -> None:
+    def __init__(
+        self,
+        config: LineConfig,
+        program: Program,
+        first_fruit_id: int = 1,
+        leftovers: Leftovers | None = None,
+    ) -> None:
         self.config = config
         self.commands: list[Command] = []
         self.records: list[Record] = []
@@ -79,9 +87,12 @@ class Controller:
         self.wanted = False
         """Whether an operator has started the feeder."""
 
+        self.packer = Packer(config.outlets, leftovers)
+        send = self.commands.append
         self._tracker = Tracker(
-            config, program, self.odometer, self.commands.append, self._finished, first_fruit_id
+            config, program, self.odometer, send, self._finished, first_fruit_id, self.packer
         )
+        self._packed_for: Program | None = None
         self._changeover = Changeover(config, self._tracker, self.odometer)
         least_gap_s = least_pitch_mm(config) / config.belt.fastest_mm_s
         # The bounds on the board's clock widen between pings, and must not reach the next fruit.
@@ -175,6 +186,27 @@ class Controller:
         self._changeover.plan(self.next_fruit_id, measurers)
         self._tracker.program = program
         return self.next_fruit_id
+
+    def close_carton(self, outlet: str) -> None:
+        """End an outlet's carton short."""
+        self._check_reachable(outlet)
+        if outlet not in self.packer.cartons:
+            raise StationError(f"No carton is begun at {outlet}.")
+        self.packer.close(outlet, Ending.BY_HAND)
+
+    def emptied(self, outlet: str) -> None:
+        """An outlet's closed carton has been changed for an empty one."""
+        self._check_reachable(outlet)
+        if not self.packer.is_full(outlet):
+            raise StationError(f"{outlet} is not full. To end its carton short, close it first.")
+        self.packer.emptied(outlet)
+
+    def _check_reachable(self, outlet: str) -> None:
+        if outlet not in self.config.outlets:
+            known = ", ".join(self.config.outlets)
+            raise InputError(f"This line has no outlet {outlet!r}. Use one of: {known}.")
+        if not self._connected:
+            raise StationError("The board may still drop fruit there. Wait until it answers.")
 
     def reset(self) -> None:
         self.alarms.reset()
@@ -271,6 +303,7 @@ class Controller:
         self.switches += self._changeover.due()
         if not self._connected:
             return
+        self._tend_cartons()
         feed = self._armed and self.state == State.RUNNING
         if feed and self._purge == _Purge.NEEDED:
             self._start_purge()
@@ -279,6 +312,18 @@ class Controller:
             self._token, self._pinged_s, self._feeding = self._next_token(), now_s, feed
             self._pings[self._token] = now_s
             self.commands.append(Ping(self._token, feed))
+
+    def _tend_cartons(self) -> None:
+        packer, program = self.packer, self.program
+        if self._packed_for is not program:
+            oldest = next(iter(self._tracker.on_belt.values()), None)
+            if oldest is None or oldest.program is program:
+                self._packed_for = program
+                packer.change_over(program)
+        unsure = [name for name, carton in packer.cartons.items() if carton.unsure]
+        full = sorted({name for partners in packer.blocked for name in partners})
+        for kind, names in ((Kind.CARTON_UNSURE, unsure), (Kind.OUTLETS_FULL, full)):
+            self.alarms.show(kind, bool(names), detail=", ".join(names))
 
     def _next_token(self) -> int:
         return self._token % (TAGS - 1) + 1
@@ -293,7 +338,7 @@ class Controller:
         armed = bool(status.flags & Flags.ARMED)
         if self._armed and not armed:
             self._armed = False
-            self._tracker.void()
+            self._tracker.void(all_reported=True)
         if self._stale_until not in (None, status.token):
             return
         self._stale_until = None

@@ -20,7 +20,10 @@ _LINE_REASONS = {
     Doubt.LATE: "its grade came too late for its outlet",
     Doubt.OVERLOAD: "the cameras had no time to measure it",
     Doubt.UNKNOWN_SIZE: "its outlet depends on its size, which is unknown",
-    Doubt.NO_OUTLET: "no outlet takes its grade and size",
+    Doubt.NO_OUTLET: "no outlet takes its grade, size and colour",
+    Doubt.OUTLETS_FULL: "every outlet that takes it is full",
+    Doubt.NO_WEIGHT: "its outlet depends on its weight, and its cup gave none",
+    Doubt.WEIGHT_AT_ODDS: "its cup's weight is at odds with its picture",
     Doubt.BOARD_REFUSED: "the board refused its command",
     Doubt.SHARED_CUP: "another fruit lies in its cup, or against it",
     Doubt.UNSEATED: "it or its neighbour did not stay seated in one cup",
@@ -86,6 +89,7 @@ class Record:
     """Where it went: an outlet that the board confirmed, RECHECK, or None if that is unknown."""
     doubt: Doubt | None
     lane: int = 0
+    carton_id: int | None = None
 
     @property
     def views(self) -> int:
@@ -104,7 +108,7 @@ class Record:
         return f"{self.verdict.reason}; recheck: {_LINE_REASONS[self.doubt]}"
 
     @classmethod
-    def of(cls, fruit: Fruit, outlet: str | None) -> "Record":
+    def of(cls, fruit: Fruit, outlet: str | None, carton_id: int | None) -> "Record":
         doubt = fruit.doubt or (Doubt.LATE if fruit.verdict else Doubt.MISSING_VIEW)
         return cls(
             fruit.id,
@@ -115,17 +119,8 @@ class Record:
             outlet,
             doubt if outlet == RECHECK else None,
             fruit.lane,
+            carton_id,
         )
-
-    @classmethod
-    def earned(
-        cls, fruit_id: int, program: Program, seen: Sighting, verdict: Verdict, lane: int
-    ) -> "Record":
-        """Of a fruit that is on no belt, and is taken to reach the outlet that it earns."""
-        outlet = program.outlet_for(verdict)
-        if isinstance(outlet, Doubt):
-            return cls(fruit_id, program, (seen,), verdict, None, RECHECK, outlet, lane)
-        return cls(fruit_id, program, (seen,), verdict, outlet, outlet, None, lane)
 
 
 @dataclass(slots=True)

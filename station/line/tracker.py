@@ -12,6 +12,7 @@ from station.line.clocks import Odometer
 from station.line.fruit import Counts, Fruit, Record, Sighting
 from station.line.geometry import end_mm, plan_stroke
 from station.line.messages import TAGS, Cancel, Command, Fire, Release, Result
+from station.line.packing import Packer
 from station.line.routing import Program
 
 _WITH_STEM = 1.6  # the most that a stem or leaf lengthens a fruit
@@ -27,8 +28,9 @@ class Tracker:
         send: Callable[[Command], None],
         finished: Callable[[Record], None],
         first_id: int,
+        packer: Packer,
     ) -> None:
-        self.program = program
+        self.program, self._packer = program, packer
         self.counts = Counts()
         self.lane_counts = [Counts() for _ in range(config.lanes)]
         self.next_id = first_id
@@ -108,10 +110,10 @@ class Tracker:
         rollers = self._config.rollers
         least_seen_pct = rollers.least_seen_pct if rollers and not fruit.doubt else 0
         fruit.verdict = fruit.program.judge.judge(views, sighting.surface, least_seen_pct)
-        outlet = fruit.program.outlet_for(fruit.verdict)
         widest_mm = max(view.value("widest_mm") or math.inf for view in views)
         if fruit.rear_mm is not None and fruit.rear_mm - fruit.front_mm > _WITH_STEM * widest_mm:
-            outlet = Doubt.TOUCHING  # the photo-eye saw more than the cameras graded
+            self.doubt(fruit, Doubt.TOUCHING)  # the photo-eye saw more than the cameras graded
+        outlet = fruit.doubt or self._packer.promise(fruit.id, fruit.program, fruit.verdict)
         if self._config.transfer:
             self._send(Release(fruit.tag))
             self.graded_s.append(sighting.delivered_s)
@@ -152,9 +154,14 @@ class Tracker:
                 return
             self._retire(first, RECHECK)
 
-    def void(self) -> None:
-        """Nothing on the belt is where it was believed to be."""
+    def void(self, all_reported: bool = False) -> None:
+        """Nothing on the belt is where it was believed to be.
+
+        With `all_reported`, the board has emptied its queue and told of all that it fired.
+        """
         for fruit in list(self.on_belt.values()):
+            if all_reported and fruit.outlet:
+                self._packer.settle(fruit.id, fruit.outlet, weighed=False, dropped=False)
             self._retire(fruit, None)
         self._waiting.clear()
         self._ahead, self._occupied_to_mm = None, self._odometer.position_mm
@@ -207,7 +214,11 @@ class Tracker:
 
     def _retire(self, fruit: Fruit, outlet: str | None) -> None:
         del self.on_belt[fruit.tag]
-        record = Record.of(fruit, outlet)
+        carton_id = None
+        if fruit.outlet and fruit.verdict:
+            dropped = None if outlet is None and fruit.commanded else outlet == fruit.outlet
+            carton_id = self._packer.settle(fruit.id, fruit.outlet, fruit.verdict.weighed, dropped)
+        record = Record.of(fruit, outlet, carton_id)
         self.counts.add(record)
         self.lane_counts[fruit.lane].add(record)
         self._finished(record)

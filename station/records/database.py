@@ -19,13 +19,25 @@ _LOG_BYTES = 32_000_000
 TOTALS = (
     """totals (
     lot_id INTEGER NOT NULL, outlet TEXT NOT NULL, grade TEXT NOT NULL, size_class TEXT NOT NULL,
-    doubt TEXT NOT NULL, count INTEGER NOT NULL, weight_g REAL, least_mm REAL, cause TEXT NOT NULL,
+    doubt TEXT NOT NULL, count INTEGER NOT NULL, weight_g REAL, least_mm REAL,
+    weighed INTEGER NOT NULL, cause TEXT NOT NULL,
     PRIMARY KEY (lot_id, outlet, grade, size_class, doubt, cause)
 )""",
     """bars (
     lot_id INTEGER NOT NULL, figure TEXT NOT NULL, start INTEGER NOT NULL, count INTEGER NOT NULL,
     PRIMARY KEY (lot_id, figure, start)
 )""",
+)
+# A carton has a row from its first fruit. `seq` is the order in which they closed.
+CARTONS = """cartons (
+    id INTEGER PRIMARY KEY, seq INTEGER UNIQUE, outlet TEXT NOT NULL, lot_id INTEGER NOT NULL,
+    product TEXT NOT NULL, fill_count INTEGER, fill_kg REAL, count INTEGER NOT NULL,
+    weight_g REAL NOT NULL, weighed INTEGER NOT NULL, unsure INTEGER NOT NULL, ending TEXT,
+    taken INTEGER NOT NULL, begun REAL NOT NULL, closed REAL
+)"""
+PACKING_COLUMNS = (
+    *("colour_band TEXT", "weighed INTEGER NOT NULL DEFAULT 0"),
+    *("estimate_g REAL", "carton_id INTEGER"),
 )
 # Times are seconds since 1970. A fruit's `id` is its order on the belt, and `seq` the order in
 # which it left. Its `outlet` is NULL if nobody knows where it went. `own_kinds` is a JSON
@@ -44,7 +56,7 @@ CREATE TABLE fruit (
     status TEXT NOT NULL, model_grade TEXT, confidence REAL, grade TEXT, size_class TEXT,
     commanded TEXT, confirmed INTEGER NOT NULL, outlet TEXT, doubt TEXT, cut INTEGER NOT NULL,
     {", ".join(f"{name} REAL" for name in FIGURES)}, reason TEXT NOT NULL, own_kinds TEXT,
-    lane INTEGER NOT NULL DEFAULT 1, views INTEGER, seen_pct REAL
+    lane INTEGER NOT NULL DEFAULT 1, views INTEGER, seen_pct REAL, {", ".join(PACKING_COLUMNS)}
 );
 CREATE INDEX fruit_by_lot ON fruit (lot_id);
 CREATE INDEX fruit_by_grade ON fruit (grade);
@@ -69,12 +81,13 @@ CREATE TABLE events (
     who TEXT NOT NULL, text TEXT NOT NULL, lot_id INTEGER
 );
 CREATE TABLE notes (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
-{" ".join(f"CREATE TABLE {table};" for table in TOTALS)}
+{" ".join(f"CREATE TABLE {table};" for table in (*TOTALS, CARTONS))}
 PRAGMA user_version = {FORMAT};
 """
 # With these, a lot can be reported from format 1, even while 0.1.0 is still writing it.
 _STAND_INS = f"""
-{" ".join(f"CREATE TEMP TABLE {table};" for table in TOTALS)}
+{" ".join(f"CREATE TEMP TABLE {table};" for table in (*TOTALS, CARTONS))}
+CREATE TEMP VIEW fruit AS SELECT *, 0 AS weighed FROM main.fruit;
 CREATE TEMP VIEW events AS SELECT *, NULL AS lot_id FROM main.events;
 """
 ADD_EVENT = "INSERT INTO events (time, kind, code, who, text) VALUES (?, ?, ?, ?, ?)"

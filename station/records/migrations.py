@@ -11,7 +11,16 @@ from station.config.document import Section
 from station.errors import InputError, StationError
 from station.records.backup import back_up
 from station.records.budgets import spare_all
-from station.records.database import FORMAT, SET_NOTE, TOTALS, connect, format_of, note
+from station.records.database import (
+    CARTONS,
+    FORMAT,
+    PACKING_COLUMNS,
+    SET_NOTE,
+    TOTALS,
+    connect,
+    format_of,
+    note,
+)
 from station.records.folder import ASIDE, FORMAT_1_STATE, set_aside
 from station.records.recovery import deduce_standing, latch_damage
 from station.records.standing import read_standing, store_standing
@@ -35,8 +44,9 @@ def _from_1(db: sqlite3.Connection, state_dir: Path) -> None:
         "ALTER TABLE fruit ADD lane INTEGER NOT NULL DEFAULT 1",
         "ALTER TABLE fruit ADD views INTEGER",
         "ALTER TABLE fruit ADD seen_pct REAL",
+        *(f"ALTER TABLE fruit ADD {column}" for column in PACKING_COLUMNS),
         "ALTER TABLE events ADD lot_id INTEGER",
-        *(f"CREATE TABLE {table}" for table in TOTALS),
+        *(f"CREATE TABLE {table}" for table in (*TOTALS, CARTONS)),
     ):
         db.execute(statement)
     carry_over_notes(db)

@@ -1,4 +1,4 @@
-"""Publishes each fruit and alarm from the database, so that an outage only delays them."""
+"""Publishes each fruit, carton and alarm from the database, so that an outage only delays them."""
 
 import contextlib
 import json
@@ -20,6 +20,7 @@ _BATCH = 200
 _IDLE_S = 0.25
 _STREAMS = {
     "fruit": "SELECT * FROM fruit WHERE seq > ? ORDER BY seq LIMIT ?",
+    "cartons": "SELECT * FROM cartons WHERE seq > ? ORDER BY seq LIMIT ?",
     "alarms": "SELECT * FROM events WHERE seq > ? AND kind != 'action' ORDER BY seq LIMIT ?",
 }
 

@@ -11,10 +11,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from station.config.line import Records
+from station.line.cartons import Carton, Leftovers
 from station.line.fruit import Record
 from station.records import gaps
 from station.records.album import Snapshot
 from station.records.budgets import Picture, add_pictures, thin
+from station.records.cartons import read_leftovers, store_cartons
 from station.records.database import ADD_EVENT, NO_LOT, is_damage
 from station.records.forecast import shortage
 from station.records.ledger import Ledger, Step
@@ -40,6 +42,8 @@ class Recorder:
             standing = self.ledger.read(read_standing)
             left = self.ledger.read(partial(gaps.left_by_last_run, lot_id=standing.lot_id))
             self.first_id = self.ledger.read(next_fruit_id) + _UNMARKED_IDS * bool(left)
+            self.leftovers = self.ledger.read(read_leftovers)
+            """The cartons at the outlets now, for the next controller to go on with."""
         except BaseException:
             self.ledger.close()
             raise
@@ -48,6 +52,8 @@ class Recorder:
         self._fruit: deque[Timed] = deque()
         self._counted = 0
         """How many of those, from the first, are in the totals already."""
+        self._cartons: dict[int, tuple[Carton, float]] = {}
+        self._cartons_turn = threading.Lock()
         self._pictures: deque[Picture] = deque()
         self._events: deque[Step[object]] = deque(gap.store for gap in left)
         self._remembered: dict[str, object] = {}
@@ -97,6 +103,14 @@ class Recorder:
         else:
             self._lost[record.program.lot_id or NO_LOT] += 1
 
+    def carton(self, carton: Carton) -> None:
+        """Only its latest state is kept, so that a failing disk builds no backlog of them."""
+        with self._cartons_turn:
+            self._cartons[carton.id] = carton, time.time()
+        others = tuple(each for each in self.leftovers.cartons if each.id != carton.id)
+        next_id = max(self.leftovers.next_id, carton.id + 1)
+        self.leftovers = Leftovers(others if carton.taken else (*others, carton), next_id)
+
     def event(self, kind: str, code: str, text: str, who: str = "") -> None:
         row = time.time(), kind, code, who, text
         if len(self._events) < BACKLOG:
@@ -125,6 +139,8 @@ class Recorder:
         """Things leave the backlog only once they are on the disk, so a failure loses none."""
         fruit, events, belt = list(self._fruit), list(self._events), self._belt
         lost, remembered = Counter(dict(self._lost)), self._remembered
+        with self._cartons_turn:  # after the fruit, so that none is stored without its carton
+            cartons = dict(self._cartons)
 
         def write(db: sqlite3.Connection, rows: bool) -> None:
             if rows:
@@ -132,6 +148,7 @@ class Recorder:
                 add_fruit(db, fruit)
             else:
                 count_fruit(db, fruit[self._counted :])
+            store_cartons(db, cartons.values())
             self._log(db, events, lost - self._lost_noted)
             if remembered is not self._stored:
                 store_standing(db, **remembered)
@@ -147,6 +164,8 @@ class Recorder:
             self._error = self._error or self.damage
             return
         self._lost_noted, self._stored = lost, remembered
+        with self._cartons_turn:
+            self._cartons = {i: c for i, c in self._cartons.items() if c is not cartons.get(i)}
         _take(self._events, len(events))
         _take(self._fruit, done)
 

@@ -19,7 +19,7 @@ from station.records.migrations import carry_over_notes
 from station.records.recovery import deduce_standing, latch_damage
 from station.records.standing import read_standing
 
-_TABLES = "lots", "fruit", "totals", "bars", "corrections", "events", "views", "pictures"
+_TABLES = "lots", "fruit", "totals", "bars", "cartons", "corrections", "events", "views", "pictures"
 _BATCH = 512
 _LAST_ROWID = 2**62
 _PATIENCE = 10_000  # unreadable rows that are tried one by one, before the steps grow

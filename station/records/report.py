@@ -73,7 +73,7 @@ def lot_report(db: sqlite3.Connection, lot_id: int) -> Report:
     with db:
         db.execute("BEGIN")  # so that every table below counts the same fruit
         counted = f"""({lines_of(_ITS_FRUIT)} UNION ALL SELECT lot_id, outlet, grade, size_class,
-            doubt, count, weight_g, least_mm FROM totals WHERE lot_id = :lot)"""
+            doubt, count, weight_g, least_mm, weighed FROM totals WHERE lot_id = :lot)"""
         query = f"""SELECT outlet, grade, size_class, sum(count), round(sum(weight_g) / 1000, 3)
             FROM {counted} GROUP BY 1, 2, 3 ORDER BY 1, 2, min(least_mm)"""
         lines = [Line(*row) for row in db.execute(query, {"lot": lot_id})]

@@ -21,6 +21,7 @@ _COLUMNS = (
     *("id", "lot_id", "time", "version", "recipe_version", "model_version", "status"),
     *("model_grade", "confidence", "grade", "size_class", "commanded", "confirmed", "outlet"),
     *("doubt", "cut", *FIGURES, "reason", "own_kinds", "lane", "views", "seen_pct"),
+    *("colour_band", "weighed", "estimate_g", "carton_id"),
 )
 _NAMES = ", ".join(_COLUMNS)
 
@@ -84,4 +85,5 @@ def _row(record: Record, at: float) -> tuple[object, ...]:
         record.reason,
         json.dumps(dict(verdict.own_kinds_pct)) if verdict.own_kinds_pct else None,
         *(record.lane + 1, record.views, verdict.seen_pct),
+        *(verdict.colour_band, verdict.weighed, verdict.estimate_g, record.carton_id),
     )

@@ -18,7 +18,8 @@ def lines_of(fruit: str, sign: int = 1) -> str:
     return f"""SELECT lot_id, coalesce(outlet, '{UNACCOUNTED}') AS outlet,
         coalesce(grade, 'ungraded') AS grade, coalesce(size_class, '') AS size_class,
         coalesce(doubt, '') AS doubt, {sign} * count(*) AS count,
-        {sign} * sum(weight_g) AS weight_g, min(diameter_mm) AS least_mm
+        {sign} * sum(weight_g) AS weight_g, min(diameter_mm) AS least_mm,
+        {sign} * sum(weighed) AS weighed
         FROM {fruit} GROUP BY 1, 2, 3, 4, 5"""
 
 
@@ -36,6 +37,7 @@ def add_to_totals(
     """With a `sign` of -1, take them out again."""
     lines = f"""INSERT INTO totals SELECT *, '{cause}' FROM ({lines_of(fruit, sign)}) WHERE true
         ON CONFLICT DO UPDATE SET count = count + excluded.count,
+        weighed = weighed + excluded.weighed,
         weight_g = coalesce(weight_g + excluded.weight_g, weight_g, excluded.weight_g),
         least_mm = coalesce(min(least_mm, excluded.least_mm), least_mm, excluded.least_mm)"""
     db.execute(lines, values)

@@ -45,6 +45,14 @@ class Commands:
             "start": (controller.start, "Started the feeder."),
             "stop": (controller.stop, "Stopped the feeder."),
             "reset": (self._reset, "Reset the alarms."),
+            "close": (
+                partial(controller.close_carton, request.outlet),
+                f"Closed the carton at {request.outlet}.",
+            ),
+            "emptied": (
+                partial(controller.emptied, request.outlet),
+                f"Changed the carton at {request.outlet}.",
+            ),
             "acknowledge": (
                 partial(controller.alarms.acknowledge, request.code),
                 f"Saw {request.code}.",

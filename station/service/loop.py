@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from station.errors import StationError
 from station.hardware.board import Board
 from station.line.alarms import Alarm
+from station.line.cartons import Carton
 from station.line.controller import PING_S, Controller
 from station.line.fruit import Record
 from station.service.camera_process import CameraProcess
@@ -27,12 +28,13 @@ class Loop:
         cameras: Sequence[CameraProcess],
         on_record: Callable[[Record], None],
         on_alarm: Callable[[Alarm], None],
+        on_carton: Callable[[Carton], None],
     ) -> None:
-        """The two callbacks run on the loop, so they must not wait for anything."""
+        """The callbacks run on the loop, so they must not wait for anything."""
         self.controller, self.board, self.cameras = controller, board, cameras
         self._devices: list[Board | CameraProcess] = [board, *cameras]
         self.latency = Latency()
-        self._on_record, self._on_alarm = on_record, on_alarm
+        self._on_record, self._on_alarm, self._on_carton = on_record, on_alarm, on_carton
         self._calls: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
         self._woken, self._wake = os.pipe()
 
@@ -78,6 +80,8 @@ class Loop:
             self.cameras[0].tell(order)
         for camera in self.cameras:
             camera.supervise(now_s)
+        for carton in _drained(controller.packer.changes):
+            self._on_carton(carton)
         for record in _drained(controller.records):
             self._on_record(record)
         for alarm in _drained(controller.alarms.changes):

@@ -21,9 +21,12 @@ class Request(Section):
         "restore",
         "start_lot",
         "end_lot",
+        "close",
+        "emptied",
     ]
     who: str = ""
     code: str = Field("", description="the alarm to acknowledge")
+    outlet: str = Field("", description="whose carton to close, or has been changed")
     recipe: str | None = Field(None, description="a shipped name or a path")
     edited: Recipe | None = None
     outlets: dict[str, Assignment] | None = None

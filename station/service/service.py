@@ -16,6 +16,7 @@ import structlog
 from station.config.line import LineConfig, load_line
 from station.errors import StationError
 from station.line.alarms import Alarm, Effect, Kind
+from station.line.cartons import Carton
 from station.line.controller import State, station_name
 from station.line.fruit import Record
 from station.line.routing import Program
@@ -108,7 +109,10 @@ class Service:
         self._recorder, self._belt_levels = folder.recorder, setup.standing.belt_levels
         devices = stack.enter_context(contextlib.closing(open_devices(setup)))
         self._devices = devices
-        self._loop = wire(setup, devices, self._recorder.next_id, self._on_record, self._on_alarm)
+        listeners = self._on_record, self._on_alarm, self._on_carton
+        self._loop = wire(
+            setup, devices, self._recorder.next_id, *listeners, self._recorder.leftovers
+        )
         stack.callback(self._loop.close)
         cameras = [camera.fetch for camera in self._loop.cameras]
         self._photographer = Photographer(config, setup.calibrations, cameras, self._recorder)
@@ -249,6 +253,9 @@ class Service:
         self._photographer.want(record)
         self._devices.witness(record)
         log.debug("fruit", id=record.fruit_id, outlet=record.outlet, reason=record.reason)
+
+    def _on_carton(self, carton: Carton) -> None:
+        self._recorder.carton(carton)
 
     def _on_alarm(self, alarm: Alarm) -> None:
         self._recorder.event("alarm" if alarm.active else "cleared", alarm.code, alarm.text)

@@ -53,9 +53,8 @@ def measurers_for(
 ) -> list[Measurer]:
     """How each camera measures for `program`, which is refused if it needs what one lacks."""
     recipe = program.judge.recipe
-    by_size = any(o.sizes and set(o.grades) & set(recipe.grades) for o in program.outlets.values())
     for station, calibration in enumerate(calibrations):
-        if calibration is None and (recipe.needs_scale or by_size):
+        if calibration is None and program.needs_scale:
             raise InputError(
                 f"Recipe {recipe.name} is sorted by millimetres, but {station_name(station)} "
                 "has no calibration. Run `station calibrate`, and name its file in the config."

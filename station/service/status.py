@@ -35,6 +35,33 @@ def _lanes(controller: Controller) -> list[Json]:
     ]
 
 
+def _drops(controller: Controller) -> list[Json]:
+    """Each outlet, with its carton if one is begun."""
+    program, packer, drops = controller.program, controller.packer, []
+    for name, outlet in program.outlets.items():
+        carton = packer.cartons.get(name)
+        target = carton or outlet
+        count, weight_kg = (carton.count, carton.weight_g / 1000) if carton else (0, 0)
+        filled = count / target.fill_count if target.fill_count else None
+        filled = weight_kg / target.fill_kg if target.fill_kg else filled
+        drops.append(
+            {
+                "outlet": name,
+                "product": carton.product if carton else program.product_at(name),
+                "fill_count": target.fill_count,
+                "fill_kg": target.fill_kg,
+                "carton_id": carton and carton.id,
+                "count": count,
+                "weight_kg": round(weight_kg, 3),
+                "fill_pct": None if filled is None else min(int(100 * filled), 100),
+                "coming": packer.coming(name),
+                "full": packer.is_full(name),
+                "unsure": bool(carton and carton.unsure),
+            }
+        )
+    return drops
+
+
 def status_of(loop: Loop) -> Json:
     controller = loop.controller
     program, counts = controller.program, controller.counts
@@ -50,6 +77,7 @@ def status_of(loop: Loop) -> Json:
         **_account(counts, controller),
         "views_per_fruit": round(counts.views / counts.delivered, 1) if counts.delivered else None,
         "lanes": _lanes(controller),
+        "drops": _drops(controller),
         "latency_p50_ms": loop.latency.percentile_ms(50),
         "latency_p99_ms": loop.latency.percentile_ms(99),
         "damaged_packets": loop.board.damaged_packets,

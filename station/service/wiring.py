@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 
 from station.line.alarms import Alarm
+from station.line.cartons import Carton, Leftovers
 from station.line.controller import Controller, station_name
 from station.line.fruit import Record
 from station.service.camera_process import CameraProcess
@@ -19,9 +20,11 @@ def wire(
     first_fruit_id: int,
     on_record: Callable[[Record], None],
     on_alarm: Callable[[Alarm], None],
+    on_carton: Callable[[Carton], None],
+    leftovers: Leftovers,
 ) -> Loop:
     config = setup.config
-    controller = Controller(config, setup.program, first_fruit_id)
+    controller = Controller(config, setup.program, first_fruit_id, leftovers)
     cameras = []
     for i, measurer in enumerate(setup.measurers):
         job = Job(
@@ -32,4 +35,4 @@ def wire(
             belt_level=setup.standing.belt_levels.get(station_name(i)),
         )
         cameras.append(CameraProcess(job, controller, time.monotonic()))
-    return Loop(controller, devices.board(controller), cameras, on_record, on_alarm)
+    return Loop(controller, devices.board(controller), cameras, on_record, on_alarm, on_carton)

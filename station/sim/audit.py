@@ -11,9 +11,9 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from station.config.recipe import RECHECK
-from station.grading.verdict import Doubt
 from station.line.fruit import Record
 from station.sim.rig import Exposure
+from station.sim.tally import Earned, earned_by
 
 _REMEMBERED_FRAMES = 2000
 _SAME_FRUIT_MM = 20.0
@@ -21,19 +21,18 @@ _TIME = attrgetter("time_s")
 
 
 class Claim(NamedTuple):
-    outlet: str
+    outlet: Earned
     views: tuple[tuple[float, float, float], ...]
     """The latest time of each exposure, and the fruit's place along and across."""
 
     @classmethod
     def of(cls, record: Record) -> "Claim":
-        outlet = record.program.outlet_for(record.verdict)
         views = tuple(
             (exposed_s[1], place.along_mm, place.across_mm)
             for sighting in record.sightings
             for exposed_s, place in sighting.trail
         )
-        return cls(RECHECK if isinstance(outlet, Doubt) else outlet, views)
+        return cls(earned_by(record.program.outlets_for(record.verdict)), views)
 
 
 class Audit:
@@ -41,7 +40,7 @@ class Audit:
         """`start_s` is the host's time at which the rig's began."""
         self._start_s = start_s
         self._exposures: list[Exposure] = []
-        self._earned: dict[int, str] = {}
+        self._earned: dict[int, Earned] = {}
 
     def exposed(self, exposure: Exposure) -> None:
         """A late frame comes out of order, and a stopped chain gives the same one many times."""
@@ -56,7 +55,7 @@ class Audit:
             if number is not None:
                 self._earned[number] = claim.outlet if len(numbers) == 1 else RECHECK
 
-    def earns(self, number: int) -> str | None:
+    def earns(self, number: int) -> Earned | None:
         return self._earned.pop(number, None)
 
     def _fruit_at(self, time_s: float, along_mm: float, across_mm: float) -> int | None:

@@ -1,6 +1,7 @@
 """A line config for a simulated machine that suits a recipe and a rate."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 from station.config.line import SIMULATED, LineConfig
@@ -90,7 +91,7 @@ def _station(offset_mm: float, output: int) -> dict[str, Any]:
 
 def _stroke(outlet: Assignment, speed_mm_s: float) -> dict[str, Any]:
     lag_ms, pulse_ms = (min(1000 * mm / speed_mm_s, 2000) for mm in (_LAG_MM, _PULSE_MM))
-    return {"lag_ms": lag_ms, "pulse_ms": pulse_ms, "grades": outlet.grades, "sizes": outlet.sizes}
+    return {"lag_ms": lag_ms, "pulse_ms": pulse_ms} | asdict(outlet)
 
 
 def _line(rate_per_s: float, speed_mm_s: float, settings: dict[str, Any]) -> LineConfig:

@@ -7,6 +7,7 @@ from station.grading.judge import Judge
 from station.images.folder import Shot
 from station.line.fruit import Record
 from station.line.routing import Assignment, Program, assignments_of
+from station.line.tabletop import Tabletop
 from station.parallel import in_parallel
 from station.sim.layout import simulated_line
 from station.sim.rig import Exposure
@@ -48,9 +49,11 @@ def replay(
 ) -> Iterator[tuple[list[Shot], Record]]:
     """Each fruit's record, in order. Without `outlets`, each grade has one of its own."""
     stations = 1 + max(shot.station for shots in fruit for shot in shots)
-    config = simulated_line(judge.recipe, _RATE_PER_S, stations, outlets, max_rechecks_in_a_row=0)
+    config = simulated_line(judge.recipe, _RATE_PER_S, stations, max_rechecks_in_a_row=0)
     harvest = _Photographed(fruit, look)
     line = VirtualLine(config, Program(judge, assignments_of(config)), harvest)
+    # No one changes cartons in a replay, so the belt sorts by grade and the packing follows.
+    tabletop = Tabletop(Program(judge, outlets or assignments_of(config)))
     # A reject leaves the belt before the good fruit ahead of it do.
     early: dict[int, Record] = {}
     number = 0
@@ -58,5 +61,5 @@ def replay(
         early[record.fruit_id - 1] = record
         while number in early:
             harvest.held.pop(number, None)
-            yield fruit[number], early.pop(number)
+            yield fruit[number], tabletop.pack(early.pop(number))
             number += 1

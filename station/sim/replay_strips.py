@@ -9,6 +9,7 @@ from station.images.pictures import PictureError
 from station.images.strips import frames_of, read_notes
 from station.line.fruit import Record, Sighting
 from station.line.routing import Program
+from station.line.tabletop import Tabletop
 from station.parallel import in_parallel
 from station.vision.rolling.look import look_at
 from station.vision.rolling.skin_map import lay_out
@@ -34,12 +35,13 @@ def replay_strips(
     shots: list[Shot], program: Program, camera: FolderCamera
 ) -> Iterator[tuple[list[Shot], Record]]:
     """Each fruit's record, in order."""
+    tabletop = Tabletop(program)
     seen = in_parallel(lambda shot: _laid_out(shot, camera), shots)
     for number, (shot, (lane, sighting)) in enumerate(zip(shots, seen, strict=True), 1):
         assert shot.recording
         least_seen_pct = shot.recording.least_seen_pct or 0
         verdict = program.judge.judge(sighting.views, sighting.surface, least_seen_pct)
-        yield [shot], Record.earned(number, program, sighting, verdict, lane)
+        yield [shot], tabletop.earned(number, sighting, verdict, lane)
 
 
 def _laid_out(shot: Shot, camera: FolderCamera) -> tuple[int, Sighting]:

@@ -19,7 +19,7 @@ from station.sim.belt import Belt, Body
 from station.sim.board import SimulatedBoard
 from station.sim.cups import Shown
 from station.sim.faults import Faults
-from station.sim.tally import Tally
+from station.sim.tally import Earned, Tally
 from station.sim.timeline import Timeline
 
 _TRIGGERED_REACH_MM = 30.0  # a fruit further off centre than this is not the frame's subject
@@ -35,7 +35,7 @@ class Harvest(Protocol):
 
     def diameter_mm(self, number: int) -> float: ...
 
-    def earns(self, number: int) -> str | None:
+    def earns(self, number: int) -> Earned | None:
         """The outlet that its own frames earn, or None if that is not known yet."""
 
 

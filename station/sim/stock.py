@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from station.config.line import SIMULATED, LineConfig
-from station.config.recipe import RECHECK
 from station.grading.limits import size_class
 from station.grading.verdict import Doubt
 from station.images.folder import Folder
@@ -21,7 +20,7 @@ from station.sim.orchard import Sides, pick, true_grade
 from station.sim.photographs import Photographs
 from station.sim.rig import Exposure
 from station.sim.roller_frames import RollerFrames
-from station.sim.tally import UNSCORED
+from station.sim.tally import UNSCORED, Earned, earned_by, is_among
 from station.vision.measure import Measurer
 from station.vision.pixels.frame import Frame
 from station.vision.view import View
@@ -75,8 +74,8 @@ class Stock:
     """The truth about each. Photographs have none."""
     sensors: Sequence[OpenSensor] = field(default=(), compare=False)
     """By station."""
-    outlets: Sequence[str] = ()
-    true_outlets: Sequence[str | None] = ()
+    outlets: Sequence[Earned] = ()
+    true_outlets: Sequence[Earned | None] = ()
     _views: _LastViews = field(default_factory=_LastViews, compare=False, repr=False)
 
     def which(self, number: int) -> int:
@@ -93,10 +92,10 @@ class Stock:
     def diameter_mm(self, number: int) -> float:
         return self.diameters_mm[self.which(number)]
 
-    def earns(self, number: int) -> str:
+    def earns(self, number: int) -> Earned:
         return self.outlets[self.which(number)] if self.outlets else UNSCORED
 
-    def deserves(self, number: int) -> str | None:
+    def deserves(self, number: int) -> Earned | None:
         """The outlet of its true grade and size, if that is known and there is one."""
         return self.true_outlets[self.which(number)] if self.true_outlets else None
 
@@ -107,19 +106,19 @@ class Stock:
     def graded(self, program: Program, measurers: Sequence[Measurer]) -> "Stock":
         """With the outlets that each fruit earns and deserves, found with no line involved."""
         seen = list(zip(*self.views(measurers), strict=True))[:-1] if self.frames else []
-        outlets = [program.outlet_for(program.judge.judge(views)) for views in seen]
+        outlets = [program.outlets_for(program.judge.judge(views)) for views in seen]
         return replace(
             self,
-            outlets=[RECHECK if isinstance(o, Doubt) else o for o in outlets],
+            outlets=list(map(earned_by, outlets)),
             true_outlets=[_true_outlet(sides, program) for sides in self.fruit],
         )
 
 
-def _true_outlet(sides: Sides, program: Program) -> str | None:
+def _true_outlet(sides: Sides, program: Program) -> Earned | None:
     recipe = program.judge.recipe
     size = size_class(recipe, sides[0].diameter_mm)
     outlet = route(program.outlets, true_grade(sides, recipe), size, sized=True)
-    return None if isinstance(outlet, Doubt) else outlet
+    return None if isinstance(outlet, Doubt) else earned_by(outlet)
 
 
 class Regraded:
@@ -132,13 +131,13 @@ class Regraded:
         self.diameter_mm = stock.diameter_mm
         self._landed = self._as_deserved = 0
 
-    def earns(self, number: int) -> str | None:
+    def earns(self, number: int) -> Earned | None:
         return self.audit.earns(number) if self.audit else self._stock_of(number).earns(number)
 
     def landed(self, body: Body) -> None:
         deserved = self._stock_of(body.number).deserves(body.number)
         self._landed += 1
-        self._as_deserved += deserved is not None and body.landed == deserved
+        self._as_deserved += is_among(body.landed, deserved)
 
     def report(self, fed: int) -> dict[str, float | None]:
         """How many different fruit were fed, and how many of those that landed did so truly."""

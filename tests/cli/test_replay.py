@@ -18,7 +18,7 @@ from tests.support import SMALL, marked, photo, replayed, save, station
 
 COLUMNS = "file fruit_id status model_grade confidence grade size_class outlet"
 COLUMNS += " diameter_mm weight_g roundness defect_pct defect_mm2 reason lane views seen_pct"
-COLUMNS += " defect_count decay_pct damage_pct blemish_pct blush_pct green_pct"
+COLUMNS += " defect_count decay_pct damage_pct blemish_pct blush_pct green_pct colour_band carton"
 
 
 @pytest.fixture

@@ -234,10 +234,12 @@ def test_outlets_are_chosen_by_grade_and_size():
         "reject": Assignment(("reject",)),
     }
     program, verdict = Program(judge, outlets), judge.judge([view_of("premium")])
-    assert program.outlet_for(replace(verdict, size_class="large")) == "big"
-    assert program.outlet_for(replace(verdict, size_class="small")) == "bulk"
-    assert program.outlet_for(replace(verdict, size_class=None, diameter_mm=None)) == "unknown_size"
-    assert program.outlet_for(replace(verdict, grade="first", diameter_mm=None)) == "bulk"
+    assert program.outlets_for(replace(verdict, size_class="large")) == ("big",)
+    assert program.outlets_for(replace(verdict, size_class="small")) == ("bulk",)
+    assert (
+        program.outlets_for(replace(verdict, size_class=None, diameter_mm=None)) == "unknown_size"
+    )
+    assert program.outlets_for(replace(verdict, grade="first", diameter_mm=None)) == ("bulk",)
 
 
 def test_a_recipe_with_a_grade_that_has_no_outlet_is_refused():

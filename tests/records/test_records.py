@@ -100,7 +100,7 @@ def test_a_preview_is_what_regrading_each_fruit_would_give(records, tmp_path):
         v.grade for v in verdicts
     )
     assert {o: would for o, (_, would) in effect.outlets.items() if would} == Counter(
-        map(program.outlet_for, verdicts)
+        program.outlets_for(verdict)[0] for verdict in verdicts
     )
 
 
