@@ -23,20 +23,25 @@ def report(
     from station.files import write_whole
     from station.records import report as reports
     from station.records.database import connect
+    from station.records.versions import Versions
 
     formats = {".csv": reports.as_csv, ".html": reports.as_html}
     if out and out.suffix.lower() not in formats:
         raise InputError("--out must end in .csv or .html.")
-    with contextlib.closing(connect(load_line(config).state_dir)) as db:
-        made = reports.lot_report(db, reports.latest_lot(db) if lot is None else lot)
+    state_dir = load_line(config).state_dir
+    with contextlib.closing(connect(state_dir)) as db:
+        lot = reports.latest_lot(db) if lot is None else lot
+        made = reports.lot_report(db, lot, Versions(state_dir))
     if out:
         write_whole(out, formats[out.suffix.lower()](made).encode())
     if as_json:
         content = asdict(made) | {"count": made.count}
-        if not made.thinned:
-            del content["thinned"]
-        shared.print_json(content)
+        as_begun = {used.name for used in made.recipes} <= {made.lot["recipe"]}
+        plain = {"thinned": not made.thinned, "on_belt": not made.on_belt, "recipes": as_begun}
+        shared.print_json({key: value for key, value in content.items() if not plain.get(key)})
         return
-    print(f"Lot {made.lot['id']}: {made.count} fruit", *made.gaps, *made.thinned, sep="\n")
+    notes = [f"{n.count} by {n.name}, version {n.version}" for n in made.recipes]
+    notes += [f"Not final: {made.on_belt} more are on the belt."] * bool(made.on_belt)
+    print(f"Lot {made.lot['id']}: {made.count} fruit", *notes, *made.gaps, *made.thinned, sep="\n")
     rows = [(n.outlet, n.grade, n.size_class, n.count, n.weight_kg or "") for n in made.lines]
     print(shared.table(("outlet", "grade", "size", "fruit", "kg"), rows))

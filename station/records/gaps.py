@@ -33,19 +33,25 @@ def mark(db: sqlite3.Connection, on_belt: Mapping[int, int], next_id: int, runni
     db.executemany(SET_NOTE, notes.items())
 
 
+def on_belt(db: sqlite3.Connection, lot_id: int) -> int:
+    """How many of a lot's fruit had yet to land at the last mark, if the service is running."""
+    counts = json.loads(text_note(db, "on_belt") or "{}") if note(db, "alive") else {}
+    return int(counts.get(str(lot_id), 0)) if isinstance(counts, dict) else 0
+
+
 def left_by_last_run(db: sqlite3.Connection, lot_id: int | None) -> list[Gap]:
     """None if it ended in order. `lot_id` is the open lot."""
     if not (alive := note(db, "alive")):
         return []
-    on_belt = {int(lot): n for lot, n in json.loads(text_note(db, "on_belt") or "{}").items()}
+    riding = {int(lot): n for lot, n in json.loads(text_note(db, "on_belt") or "{}").items()}
     just_ended = db.execute("SELECT id FROM lots WHERE ended > ?", (alive - _LAG_S,))
-    lots = {lot_id or NO_LOT, *on_belt, *(lot for (lot,) in just_ended)}
+    lots = {lot_id or NO_LOT, *riding, *(lot for (lot,) in just_ended)}
     code, cause = "crash", "The service ended without warning."
     if note(db, RESTORED) == alive:
         code, cause = "restore", "The records were restored from a backup."
     stop = f"{cause} Records stop at {when(alive)}"
     return [
-        Gap(lot, code, f"{stop}, when {on_belt.get(lot, 0)} fruit were on the belt.")
+        Gap(lot, code, f"{stop}, when {riding.get(lot, 0)} fruit were on the belt.")
         for lot in sorted(lots)
     ]
 

@@ -20,7 +20,10 @@ from station.records.recovery import deduce_standing, latch_damage
 from station.records.standing import read_standing
 from station.records.tally import forget_tallies
 
-_TABLES = "lots", "fruit", "totals", "bars", "corrections", "marks", "events", "views", "pictures"
+_TABLES = (
+    *("lots", "fruit", "totals", "bars", "cartons"),
+    *("corrections", "marks", "events", "views", "pictures"),
+)
 _BATCH = 512
 _LAST_ROWID = 2**62
 _PATIENCE = 10_000  # unreadable rows that are tried one by one, before the steps grow

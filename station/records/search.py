@@ -7,7 +7,6 @@ from datetime import date, datetime, timedelta
 from station.config.recipe import RECHECK
 from station.records.report import Line, lines_in
 from station.records.tally import is_behind
-from station.records.totals import UNACCOUNTED
 
 LOTS, EVENTS = 15, 50
 _LAST = 2**62
@@ -23,7 +22,7 @@ class LotTotals:
 
     @classmethod
     def of(cls, lines: list[Line]) -> "LotTotals":
-        packed = [line for line in lines if line.outlet not in (RECHECK, UNACCOUNTED)]
+        packed = [line for line in lines if line.packed]
         return cls(
             sum(line.count for line in lines),
             sum(line.count for line in lines if line.outlet == RECHECK),

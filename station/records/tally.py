@@ -3,7 +3,7 @@
 import sqlite3
 
 from station.records.database import NO_LOT
-from station.records.totals import TALLIED, add_to_totals
+from station.records.totals import TALLIED, add_to_totals, lines_of
 
 _LEAST = 500  # an open lot's newest fruit are counted afresh by each reader, up to this many
 _AT_ONCE = 10_000
@@ -16,6 +16,9 @@ def tallied_to(lot: str) -> str:
 
 UNTALLIED = f"fruit WHERE lot_id = :lot AND seq > {tallied_to(':lot')}"
 """What a lot's totals lack, for `lines_of` and `bars_of`."""
+COUNTED = f"""({lines_of(UNTALLIED)} UNION ALL SELECT lot_id, outlet, grade, size_class, doubt,
+    count, weight_g, least_mm, weighed FROM totals WHERE lot_id = :lot)"""
+"""Every fruit of a lot, once, in the shape of `lines_of`."""
 
 _DUE = f"""SELECT lot, done FROM (
     SELECT id AS lot, ended, {tallied_to("lots.id")} AS done FROM lots

@@ -48,6 +48,9 @@ _CAUSES: dict[str, str] = {
     Doubt.BOARD_REFUSED: "the board refused it",
     Doubt.SHARED_CUP: "two fruit in a cup",
     Doubt.UNSEATED: "not seated in its cup",
+    Doubt.OUTLETS_FULL: "its outlets were full",
+    Doubt.NO_WEIGHT: "not weighed",
+    Doubt.WEIGHT_AT_ODDS: "weight at odds with its size",
 }
 
 

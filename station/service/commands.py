@@ -5,7 +5,7 @@ from functools import partial
 import structlog
 
 from station.config import document
-from station.errors import StationError
+from station.errors import StaleError, StationError
 from station.line.alarms import Kind
 from station.line.controller import station_name
 from station.line.routing import Program
@@ -59,6 +59,7 @@ class Commands:
         if request.command == "adjust":
             return self._cameras.adjust(request.station, request.adjustment)
         on_the_loop = {"start": self._start, "reset": self._reset, "acknowledge": self._acknowledge}
+        on_the_loop |= dict.fromkeys(("close", "emptied"), self._tend_carton)
         if action := on_the_loop.get(request.command):
             return self._loop.call(partial(action, request))
         return self._programs.change(request)
@@ -86,6 +87,19 @@ class Commands:
                 camera.accept_light()
         self._controller.reset()
         return "Reset the alarms." * bool(drifted or alarms.active != before)
+
+    def _tend_carton(self, request: Request) -> str:
+        controller, outlet = self._controller, request.outlet
+        request.check(controller.program)
+        carton = controller.packer.cartons.get(outlet)
+        if request.seen_carton not in (None, carton.id if carton else 0):
+            raise StaleError(f"That carton has left {outlet} meanwhile, so nothing was done.")
+        if request.command == "emptied":
+            controller.emptied(outlet)
+            return f"Changed the carton at {outlet}."
+        was_closed = controller.packer.is_full(outlet)
+        controller.close_carton(outlet)
+        return f"Closed the carton at {outlet}." * (not was_closed)
 
     def _acknowledge(self, request: Request) -> str:
         alarms = self._controller.alarms

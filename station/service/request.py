@@ -28,13 +28,17 @@ class Request(Section):
         "look",
         "photograph",
         "adjust",
+        "close",
+        "emptied",
     ]
     who: str = ""
     seen_lot: int | None = Field(None, description="the lot that was on screen, or 0 for none")
     seen_version: int | None = Field(None, description="the version that was on screen")
     expires_s: float | None = Field(None, description="on the computer's monotonic clock")
     code: str = Field("", description="the alarm to acknowledge")
+    outlet: str = Field("", description="whose carton to close, or has been changed")
     recipe: str | None = Field(None, description="a shipped name or a path")
+    seen_carton: int | None = Field(None, description="the one that was on screen there")
     edited: Recipe | None = None
     outlets: dict[str, Assignment] | None = None
     note: str = ""
