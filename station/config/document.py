@@ -91,8 +91,8 @@ def checked(content: object, schema: type[SectionT]) -> SectionT:
         raise InputError(" ".join(_explain(e, schema, {})[1] for e in invalid.errors())) from None
 
 
-def write(path: Path, section: Section) -> None:
-    content = section.model_dump(mode="json", exclude_none=True)
+def write(path: Path, section: Section, keep_none: bool = False) -> None:
+    content = section.model_dump(mode="json", exclude_none=not keep_none)
     text = yaml.safe_dump(content, sort_keys=False, allow_unicode=True, default_flow_style=None)
     write_whole(path, text.encode())
 

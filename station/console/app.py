@@ -1,49 +1,43 @@
 """The console, put together."""
 
-import base64
+import contextlib
 import logging
-import sqlite3
+import threading
 
 import waitress
-from flask import Flask, g, render_template
-from flask.typing import ResponseReturnValue
-from werkzeug.exceptions import HTTPException
+from flask import Flask, g
 
 from station.config.line import Console, LineConfig
-from station.console import guard, line_pages, monitoring, recipe_pages
+from station.console import actions, display, guard, monitoring
 from station.console.context import Site
-from station.console.explanations import Explanations
-from station.console.logins import Logins
-from station.console.retraining import Retraining
-from station.errors import InputError, StationError
-from station.records.gaps import when
-from station.records.versions import Versions
+from station.console.pages import (
+    cameras,
+    fruit,
+    live,
+    log,
+    lots,
+    new_fruit,
+    recipe,
+    setup,
+    teach,
+    versions,
+)
+from station.errors import StationError
 
 _MAX_BODY = 200_000
-_UNITS = {"pct": "%", "mm": "mm", "mm2": "mm²", "g": "g"}
+_THREADS = 12  # so that screens which wait on a silent line leave one for Stop
+_PAGES = live, lots, fruit, recipe, versions, teach, new_fruit, cameras, setup, log
 
 
 def make_app(config: LineConfig, console: Console, login_token: str | None = None) -> Flask:
-    app, state_dir = Flask(__name__), config.state_dir
+    app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = _MAX_BODY
-    app.extensions["station"] = Site(
-        config,
-        console,
-        Logins(state_dir, login_token),
-        Versions(state_dir),
-        Retraining(state_dir),
-        Explanations(state_dir, console.training_pictures),
-    )
-    for module in (guard, line_pages, recipe_pages, monitoring):
+    app.extensions["station"] = Site.of(config, console, login_token)
+    for module in (guard, *_PAGES, monitoring):
         app.register_blueprint(module.pages)
-    app.jinja_env.globals["lane"] = config.name
-    app.jinja_env.filters |= {
-        "when": when,
-        "label": _label,
-        "base64": lambda b: base64.b64encode(b).decode(),
-    }
-    for kind in (StationError, HTTPException, sqlite3.Error):
-        app.register_error_handler(kind, _explained)
+    display.equip(app, config.name)
+    for kind in actions.REFUSALS:
+        app.register_error_handler(kind, actions.refusal)
     app.teardown_appcontext(lambda _: g.db.close() if "db" in g else None)
     return app
 
@@ -51,20 +45,22 @@ def make_app(config: LineConfig, console: Console, login_token: str | None = Non
 def serve(config: LineConfig, console: Console, login_token: str | None) -> None:
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     app = make_app(config, console, login_token)
+    threading.Thread(target=warm_up, args=(app,), name="warm-up", daemon=True).start()
     waitress.serve(
-        app, host=console.host, port=console.port, max_request_body_size=_MAX_BODY, ident=None
+        app,
+        host=console.host,
+        port=console.port,
+        threads=_THREADS,
+        max_request_body_size=_MAX_BODY,
+        clear_untrusted_proxy_headers=False,  # they are never believed, only noticed
+        ident=None,
     )
 
 
-def _explained(error: Exception) -> ResponseReturnValue:
-    if isinstance(error, HTTPException):
-        problem, code = error.description, error.code or 500
-    else:
-        problem, code = str(error), 400 if isinstance(error, InputError) else 503
-    return render_template("problem.html", problem=problem), code
-
-
-def _label(name: str) -> str:
-    """max_defect_mm2 as "max defect, mm²"."""
-    *words, last = name.split("_")
-    return f"{' '.join(words)}, {_UNITS[last]}" if last in _UNITS else " ".join([*words, last])
+def warm_up(app: Flask) -> None:
+    """Read the templates, the versions and the model now, so that no first page waits for them."""
+    site: Site = app.extensions["station"]
+    for name in app.jinja_env.list_templates():
+        app.jinja_env.get_template(name)
+    with contextlib.suppress(StationError):
+        site.judge(max(site.versions.sound(), default=0))

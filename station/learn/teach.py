@@ -52,7 +52,9 @@ def retrain(state_dir: Path, version: int, out: Path) -> Comparison:
         latest = browse.these_fruit(db, _untaught(db, numbers))
         graded = [f for f in said_of if f["correction"] and f["correction"]["grade"] in grades]
         _need_enough(_all_tried(db, graded, running.judge))
-        lessons, spare = ([f for f in each if not is_held_out(f["id"])] for each in (graded, latest))
+        lessons, spare = (
+            [f for f in each if not is_held_out(f["id"])] for each in (graded, latest)
+        )
 
         judge = running.judge
         if marked := [f for f in said_of if f["marks"] and not is_held_out(f["id"])]:
@@ -165,7 +167,9 @@ def _caps(taught: list[Tried], grades: list[str]) -> Labelled:
     Where they do explain a fruit's grade, it takes the cap of the plain case most like it.
     """
     ranked = [(one, _true_rank(one, grades)) for one in taught]
-    plain = [(o, rank) for o, rank in ranked if rank in (0, len(grades) - 1) or rank > o.limits_rank]
+    plain = [
+        (o, rank) for o, rank in ranked if rank in (0, len(grades) - 1) or rank > o.limits_rank
+    ]
     plain_ids = {one.fruit["id"] for one, _ in plain}
     explained = [(one, rank) for one, rank in ranked if one.fruit["id"] not in plain_ids]
     saleable = [(one, rank) for one, rank in plain if rank < len(grades) - 1]

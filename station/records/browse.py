@@ -9,7 +9,7 @@ from station.config.recipe import OWN_KIND
 from station.grading.verdict import Doubt
 from station.records.album import UNROLLED
 from station.records.budgets import TAUGHT
-from station.records.database import is_damage
+from station.records.database import NO_LOT, is_damage
 from station.records.rows import unpacked
 from station.records.totals import UNACCOUNTED
 from station.vision.compiled import Array
@@ -57,13 +57,17 @@ def these_fruit(db: sqlite3.Connection, ids: Iterable[int]) -> list[Fruit]:
     return [fruit for fruit_id in ids if (fruit := one_fruit(db, fruit_id))]
 
 
-def latest_lot_with_fruit(db: sqlite3.Connection) -> int | None:
+def latest_lot_with_fruit(db: sqlite3.Connection) -> int:
     row = db.execute("SELECT lot_id FROM fruit ORDER BY seq DESC LIMIT 1").fetchone()
-    return int(row[0]) if row else None
+    return int(row[0]) if row else NO_LOT
 
 
 def pictured(
-    db: sqlite3.Connection, versions: Collection[int], order: str, count: int, untaught: bool = False
+    db: sqlite3.Connection,
+    versions: Collection[int],
+    order: str,
+    count: int,
+    untaught: bool = False,
 ) -> list[int]:
     """Among the latest graded fruit that have pictures. `order` is SQL, and never a user's text."""
     query = f"""SELECT id FROM fruit

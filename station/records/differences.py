@@ -20,7 +20,15 @@ _OTHER_SETTINGS = {
     "features": "What the model may use",
     "segmentation": "How the fruit is seen",
 }
-_TOLD_APART = {"format", "name", "model", "grades", "size_classes", "colour_bands", "min_confidence"}
+_TOLD_APART = {
+    "format",
+    "name",
+    "model",
+    "grades",
+    "size_classes",
+    "colour_bands",
+    "min_confidence",
+}
 
 
 @dataclass(frozen=True, slots=True)

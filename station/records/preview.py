@@ -93,7 +93,9 @@ def pack_out(sample: Sample, settings: Settings) -> PackOut:
     recipe, grades = settings.recipe, list(settings.recipe.grades)
     made = PackOut(Counter(), Counter(), Counter(), Counter(), Counter())
     partnered = Counter[tuple[str, ...]]()
-    for (answer, sure, bits, size, colour, doubts), count in Counter(_cases(sample, recipe)).items():
+    for (answer, sure, bits, size, colour, doubts), count in Counter(
+        _cases(sample, recipe)
+    ).items():
         spoilt = sample.gate and answer != SALEABLE
         named = recipe.model_grades.get(answer, answer)
         allowed = grades.index(named) if named in grades and not sample.gate else 0

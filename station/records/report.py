@@ -18,7 +18,15 @@ from station.records.budgets import without_features
 from station.records.database import NO_LOT
 from station.records.gaps import when
 from station.records.tally import COUNTED, UNTALLIED
-from station.records.totals import HISTOGRAMS, TALLIED, THINNED, UNACCOUNTED, UNSTORED, VERSION, bars_of
+from station.records.totals import (
+    HISTOGRAMS,
+    TALLIED,
+    THINNED,
+    UNACCOUNTED,
+    UNSTORED,
+    VERSION,
+    bars_of,
+)
 from station.records.versions import Versions
 from station.records.words import cause_label
 from station.spreadsheet import row_writer
@@ -106,9 +114,7 @@ def lot_report(db: sqlite3.Connection, lot_id: int, versions: Versions | None = 
     with db:
         db.execute("BEGIN")  # so that every table below counts the same fruit
         lines, bars = lines_in(db, lot_id), bars_in(db, lot_id, [*HISTOGRAMS, VERSION])
-        query = f"SELECT doubt, sum(count) FROM {COUNTED} WHERE outlet = :outlet GROUP BY 1"
-        rechecks = dict(db.execute(query, {"lot": lot_id, "outlet": RECHECK}).fetchall())
-        on_belt = gaps.on_belt(db, lot_id)
+        rechecks, on_belt = rechecks_in(db, lot_id), gaps.on_belt(db, lot_id)
     histograms = {
         title: histogram(bars[name], width) for name, (title, width, _) in HISTOGRAMS.items()
     }
@@ -153,6 +159,11 @@ def lines_in(db: sqlite3.Connection, lot_id: int) -> list[Line]:
     query = f"""SELECT outlet, grade, size_class, sum(count), round(sum(weight_g) / 1000, 3)
         FROM {COUNTED} GROUP BY 1, 2, 3 ORDER BY 1, 2, min(least_mm)"""
     return [Line(*row) for row in db.execute(query, {"lot": lot_id})]
+
+
+def rechecks_in(db: sqlite3.Connection, lot_id: int) -> dict[str, int]:
+    query = f"SELECT doubt, sum(count) FROM {COUNTED} WHERE outlet = :outlet GROUP BY 1"
+    return dict(db.execute(query, {"lot": lot_id, "outlet": RECHECK}).fetchall())
 
 
 def bars_in(db: sqlite3.Connection, lot_id: int, figures: Sequence[str]) -> dict[str, Counter[int]]:

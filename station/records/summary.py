@@ -80,7 +80,9 @@ def _trend(
     values = {"lot": lot_id, "step": step_s, "reject": reject, "recheck": RECHECK}
     moments = {
         step: Moment(60 * count / step_s, 100 * rejected / count, 100 * rechecked / count)
-        for step, count, rejected, rechecked in db.execute(query, values | {"since": start * step_s})
+        for step, count, rejected, rechecked in db.execute(
+            query, values | {"since": start * step_s}
+        )
     }
     trend = [moments.get(step, Moment(0, 0, 0)) for step in range(start, end)]
     return trend if moments else [], len(trend) * step_s

@@ -18,9 +18,9 @@ from station.service import adjustments
 from station.service.adjustments import Adjustment
 from station.service.camera_process import CameraProcess
 from station.service.control import Json
+from station.service.field import check_field
 from station.service.loop import Loop
 from station.service.setup import Setup, load_calibration, measurers_for
-from station.service.field import check_field
 from station.service.viewfinder import EVERY_S, Glance, Glimpse
 
 _FRESH_S = 5.0  # an older frame may not show what the technician has just put in view
@@ -97,7 +97,9 @@ class CameraCommands:
     def _frame(self, station: int) -> Picture:
         latest = self._camera(station).ask(Glance(whole=True))
         if not isinstance(latest, tuple) or time.monotonic() - latest[1] > _FRESH_S:
-            raise StationError("The camera has sent no picture lately. Wait for one, and try again.")
+            raise StationError(
+                "The camera has sent no picture lately. Wait for one, and try again."
+            )
         picture: Picture = latest[0]
         return picture
 

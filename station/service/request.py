@@ -51,7 +51,9 @@ class Request(Section):
     def check(self, program: Program) -> None:
         """Refuse it if its sender has given up waiting, or saw another lot or version."""
         if self.expires_s is not None and time.monotonic() > self.expires_s:
-            raise StationError("That took too long to reach the line, so it was dropped. Try again.")
+            raise StationError(
+                "That took too long to reach the line, so it was dropped. Try again."
+            )
         if self.seen_lot not in (None, program.lot_id or NO_LOT):
             now = f"Lot {program.lot_id} was started" if program.lot_id else "The lot was ended"
             raise StaleError(f"{now} meanwhile, so nothing was done. Look again.")
