@@ -148,7 +148,7 @@ def test_a_picture_that_lacks_part_of_the_view_is_refused(mm_per_px, travel, reg
 
 
 def test_the_demo_runs_rollers_and_counts_each_lane():
-    options = "--line", "rollers", "--lanes", "3", "--rate", "8", "--seconds", "2", "--no-console"
+    options = "--line", "rollers", "--lanes", "3", "--rate", "16", "--seconds", "1", "--no-console"
     command = [sys.executable, "-m", "station", "demo", *options, "--json"]
     result = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     assert (result["fed"], result["distinct_fruit"], result["misrouted"]) == (16, 16, 0)
@@ -208,7 +208,7 @@ def test_a_video_can_be_a_simulated_lines_camera():
         video = cv2.VideoWriter(
             line.folder / "belt.avi", cv2.VideoWriter.fourcc(*"MJPG"), 30, (480, 360)
         )
-        for frame in range(300):
+        for frame in range(150):
             video.write(photo((marked(0), frame % 15 * 20 - 150, 0)))
         video.release()
         scale = {"mm_per_px": 0.3, "mid_height": True, "frame_px": [480, 360]}
@@ -223,3 +223,4 @@ def test_a_video_can_be_a_simulated_lines_camera():
         assert status["cameras"][0]["frame_px"] == [480, 360]
         assert eventually(lambda: line.status()["simulation"]["unscored"])
         assert line.status()["simulation"]["misrouted"] == 0
+        line.process.kill()  # or it would wait for the video's fruit to stop coming
