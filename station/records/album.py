@@ -112,9 +112,10 @@ class RollerAlbum(Ring):
 
 
 def _slim(look: Look) -> Look:
-    """Without the working planes, which are two thirds of it and which unrolling does not read."""
-    none = np.empty(0, np.uint8)
-    return look._replace(crop=look.crop._replace(rgb=none, hsi=none, facing=none.view(np.float32)))
+    """Without the working planes, which are most of it and which unrolling does not read."""
+    none, no_floats = np.empty(0, np.uint8), np.empty(0, np.float32)
+    crop = look.crop._replace(rgb=none, hsi=none, fruit=none, skin=none, facing=no_floats)
+    return look._replace(crop=crop, print=no_floats)
 
 
 def _crop_of(crop: Crop, outline: Array, defects: Defects) -> _Crop:

@@ -163,6 +163,21 @@ def test_jog_measures_an_offset_from_the_fruits_middle(line):
         assert station("jog", "offset", "--config", line.path).out == "offset_mm: 700.0\n"
 
 
+def test_jog_follows_the_first_cup_of_many_and_fires_one_lanes_drop(line):
+    line.content |= {k: example("rollers.yaml")[k] for k in ("rollers", "stations", "outlets")}
+    line.save()
+
+    def run_the_chain():
+        for counts, blocked in ((100, True), (160, False), (290, True), (1710, False)):
+            line.peer.board.encoder_counts, line.peer.board.eye_blocked = counts, blocked
+            time.sleep(0.2)
+
+    with technician(run_the_chain):
+        assert station("jog", "offset", "--config", line.path).out == "offset_mm: 790.0\n"
+    assert station("jog", "fire", "premium/2", "--config", line.path).status == 0
+    assert line.peer.pulses == [4]
+
+
 def test_calibrate_takes_the_live_cameras_picture(line):
     writer = cv2.VideoWriter(
         str(line.folder / "live.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 50, optics.SIZE

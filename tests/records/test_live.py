@@ -103,6 +103,8 @@ def test_mqtt_resumes_from_the_database_after_an_outage(line, tmp_path):
     with broker(tmp_path, port):
         wanted = set(range(1, line.status()["fed"] + 1))
         eventually(lambda: {fruit["id"] for fruit in heard["lane1/fruit"]} == wanted)
+        lanes = {(fruit["lane"], fruit["lane_number"]) for fruit in heard["lane1/fruit"]}
+        assert lanes == {("simulated lane", 1)}
         eventually(lambda: "camera_lost" in {alarm["code"] for alarm in heard["lane1/alarms"]})
         client.disconnect()
         client.loop_stop()
