@@ -139,15 +139,19 @@ class Rig:
             self.board.power_off()
             self._boot()
         # An encoder is found dead only once two fruit have passed, and it does not mend itself.
-        least_s = (
-            4 * self._pitch_mm / self._set_speed_mm_s + 0.2 if fault == "dead_encoder" else 0.05
-        )
-        if fault == "jam":
-            least_s = 7 * belt.max_fruit_mm / self._set_speed_mm_s
+        finding_s = 4 * self._pitch_mm / self._set_speed_mm_s + 0.2
+        jam_s = 7 * belt.max_fruit_mm / self._set_speed_mm_s
+        least_s = {"dead_encoder": finding_s, "jam": jam_s}.get(fault, 0.05)
         lasts_s = 0.1 if fault == "corrupt_byte" else least_s + chance.uniform(0, 1.5)
-        self._until_s[fault] = max(self._until_s.get(fault, 0), self.now_s + lasts_s)
-        self.timers.at(self.now_s + lasts_s, self._drive)
+        self._keep_up(fault, self.now_s + lasts_s)
+        for blinding in ("jam", "link_drop"):  # meanwhile, nobody can find it dead
+            if self._under("dead_encoder") and self._under(blinding):
+                self._keep_up("dead_encoder", self._until_s[blinding] + finding_s)
         self._drive()
+
+    def _keep_up(self, fault: str, until_s: float) -> None:
+        self._until_s[fault] = max(self._until_s.get(fault, 0), until_s)
+        self.timers.at(until_s, self._drive)
 
     def _make_belt(self, config: LineConfig, on_landing: Callable[[Body], None]) -> Belt:
         return Belt(config, on_landing)
