@@ -8,14 +8,15 @@ that keeps areas, so its true figures are the same on rollers as on a belt.
 import functools
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from station.sim.ends import paint_end
-from station.sim.fruit import Fruit, Spot
+from station.sim.ends import end_depth, paint_end
+from station.sim.fruit import DEFECT_OF, Fruit, Spot
 from station.sim.orchard import Sides
 from station.sim.paint import blotches, dots, to_picture
-from station.sim.portrait import SPOT_MARGIN
+from station.sim.portrait import SPOT_MARGIN, Label
 from station.sim.shapes import patch, turned
 from station.sim.skin import Surface, skin_of
 from station.sim.spots import look_of
@@ -37,8 +38,13 @@ def _points() -> tuple[Array, Array, Array]:
     return ring * np.sin(bearings), heights.repeat(COLUMNS, axis=1), ring * np.cos(bearings)
 
 
-def peel_of(sides: Sides) -> Bytes:
-    """(ROWS, COLUMNS, 3) RGB, evenly lit."""
+class Peel(NamedTuple):
+    rgb: Bytes
+    """(ROWS, COLUMNS, 3), evenly lit."""
+    labels: Bytes
+
+
+def peel_of(sides: Sides) -> Peel:
     fruit, (x, y, z) = sides[0], _points()
     rng = np.random.default_rng(fruit.seed)
     # The ends lie between the two sides, where there are no spots.
@@ -49,14 +55,16 @@ def peel_of(sides: Sides) -> Bytes:
     # The camera over rollers sees too coarsely for most lenticels, but the largest still show.
     us, vs = about_stem.us, about_stem.vs + np.sign(up)
     coat *= 1 - _LENTICEL * dots(us, vs, 5, rng) + _MOTTLE * blotches(us, vs, 7, rng)
+    labels = np.full((ROWS, COLUMNS), Label.SOUND, np.uint8)
     for stem in (True, False):
         this_half = replace(about_stem, xs=np.where((up > 0) == stem, outwards, _FAR))
         paint_end(replace(fruit, stem=stem), this_half, coat, rng)
+        labels[end_depth(replace(fruit, stem=stem), this_half) > 0] = Label.END
     for side, facing in zip(sides, (z, -z), strict=True):
         xs, ys = _on_side(side, x, y, facing)
         for spot in side.spots:
-            _paint_spot(coat, side, spot, xs, ys, rng)
-    return to_picture(coat)
+            _paint_spot(coat, labels, side, spot, xs, ys, rng)
+    return Peel(to_picture(coat), labels)
 
 
 def _on_side(side: Fruit, x: Array, y: Array, facing: Array) -> tuple[Array, Array]:
@@ -67,7 +75,13 @@ def _on_side(side: Fruit, x: Array, y: Array, facing: Array) -> tuple[Array, Arr
 
 
 def _paint_spot(
-    coat: Array, side: Fruit, spot: Spot, xs: Array, ys: Array, rng: np.random.Generator
+    coat: Array,
+    labels: Bytes,
+    side: Fruit,
+    spot: Spot,
+    xs: Array,
+    ys: Array,
+    rng: np.random.Generator,
 ) -> None:
     x, y = 2 * spot.x_mm / side.diameter_mm, 2 * spot.y_mm / side.diameter_mm
     cell = 2 / ROWS
@@ -81,3 +95,5 @@ def _paint_spot(
     look = look_of(spot.kind, shape, under, rng)
     cover = (shape.depth / max(look.softness, cell / 2) + 0.5).clip(0, 1) * look.opacity
     coat[:, rows, columns] = under + (look.colour - under) * cover
+    kind = Label[DEFECT_OF[spot.kind].upper()]
+    labels[rows, columns] = np.where(shape.depth > 0, kind, labels[rows, columns])

@@ -22,7 +22,7 @@ def spotted(*spots):
 @pytest.mark.parametrize("place", [(0, 0), (18, -10)])
 def test_a_spot_covers_its_true_share_of_the_whole_skin_wherever_it_lies(place):
     sides = spotted(Spot(*place, 14)), spotted(Spot(*place, 8))
-    changed = np.abs(peel_of(sides).astype(int) - peel_of((PLAIN, PLAIN))).max(axis=2) > 75
+    changed = np.abs(peel_of(sides).rgb.astype(int) - peel_of((PLAIN, PLAIN)).rgb).max(axis=2) > 75
     assert 100 * changed.mean() == pytest.approx(true_figures(sides)["defect_pct"], rel=0.05)
 
 

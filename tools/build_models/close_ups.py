@@ -51,7 +51,7 @@ class CloseUps:
             return self.no_fruit()
         if chance < 0.07:
             return stand_ins.ball(rng)
-        if chance < 0.18:
+        if chance < 0.23:
             return self.rendered[rng.integers(len(self.rendered))]
         return self.photographed.deal(rng)
 

@@ -30,7 +30,7 @@ _WEIGHT_OF_KIND = torch.tensor([1, 1, 1.2, 1.6, 2.5, 1.5])[:, None, None]
 
 def train_skin(taught: Sequence[Lesson], steps: int, seed: int) -> bytes:
     _use_one_core(seed)
-    close_ups = CloseUps(taught, min(steps, 4000), seed)
+    close_ups = CloseUps(taught, min(steps, 6000), seed)
     species = sorted(
         {each.species or NO_FRUIT for each in (*taught, *close_ups.rendered)} | {NO_FRUIT}
     )
