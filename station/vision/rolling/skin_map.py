@@ -58,7 +58,7 @@ def lay_out(looks: Sequence[Look]) -> SkinMap:
     looks = _trusted(looks)
     steps, prints = steps_between([look.print for look in looks])
     still = [False, *(step.basis == Basis.STILL for step in steps)]
-    poses, angles, runs = poses_of(steps, prints), turned(steps), _runs(steps)
+    poses, angles, runs = poses_of(steps, prints), turned(steps), _runs(steps, looks)
     kept = [i for i, repeat in enumerate(still) if not repeat and angles[i] < _ENOUGH]
     if len(kept) == 1:
         kept = list(range(0, len(looks), -(-len(looks) // _OF_A_STILL_FRUIT)))
@@ -94,10 +94,14 @@ def _trusted(looks: Sequence[Look]) -> Sequence[Look]:
     return clear if len(whole) - len(clear) <= _MOST_FLAWED * len(whole) else whole
 
 
-def _runs(steps: Sequence[Step]) -> list[tuple[int, int]]:
-    """The first view, and the one past the last, of each stretch with no guess in it."""
-    guessed = (i + 1 for i, step in enumerate(steps) if step.is_guess)
-    return list(pairwise([0, *guessed, len(steps) + 1]))
+def _runs(steps: Sequence[Step], looks: Sequence[Look]) -> list[tuple[int, int]]:
+    """The first view, and the one past the last, of each stretch in which views may clear others.
+
+    A wrong guess would lay one mark in two places, and each view would then clear the other's.
+    """
+    marked = [bool(look.defects.found) for look in looks]
+    breaks = (i for i, step in enumerate(steps, 1) if step.is_guess and marked[i - 1] and marked[i])
+    return list(pairwise([0, *breaks, len(looks)]))
 
 
 def _defects(looks: Sequence[Look], marks: Marks, pcts: list[float]) -> dict[str, float | None]:
