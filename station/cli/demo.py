@@ -4,6 +4,7 @@ import socket
 import tempfile
 import time
 from enum import StrEnum
+from functools import partial
 from typing import Annotated, Any
 
 import typer
@@ -18,6 +19,7 @@ _MOST_CUPS_PER_S = 50  # on one lane, which is three times what any maker claims
 class Line(StrEnum):
     BELT = "belt"
     ROLLERS = "rollers"
+    PACKHOUSE = "packhouse"
 
 
 def demo(
@@ -45,14 +47,14 @@ def demo(
     from station.config.recipe import load_recipe
     from station.sim.demo import running, watch
     from station.sim.faults import Faults
-    from station.sim.layout import imperfect, simulated_line, simulated_rollers
+    from station.sim.layout import imperfect, simulated_line, simulated_packhouse, simulated_rollers
 
     faults = dict(map(_fault, fault or []))
-    Faults.named(faults, line == Line.ROLLERS)
+    Faults.named(faults, line != Line.BELT)
     if line == Line.BELT and (lanes or 1) > 1:
         raise InputError("A belt has one lane. Add --line rollers.")
     lanes = lanes or 2
-    if line == Line.ROLLERS and rate > _MOST_CUPS_PER_S * lanes:
+    if line != Line.BELT and rate > _MOST_CUPS_PER_S * lanes:
         raise InputError(
             f"A lane of rollers takes {_MOST_CUPS_PER_S} fruit a second. Lower --rate."
         )
@@ -67,11 +69,12 @@ def demo(
             "state_dir": state_dir,
             "console": served,
         }
-        config = imperfect(
-            simulated_rollers(recipe, rate, lanes, **settings)
-            if line == Line.ROLLERS
-            else simulated_line(recipe, rate, **settings)
-        )
+        layout = {
+            Line.BELT: partial(simulated_line, recipe, rate),
+            Line.ROLLERS: partial(simulated_rollers, recipe, rate, lanes),
+            Line.PACKHOUSE: partial(simulated_packhouse, rate, lanes),
+        }[line]
+        config = imperfect(layout(**settings))
         live = Live(console=Console(stderr=True), auto_refresh=False, transient=True)
         with running(config, token), live:
             if served:
@@ -86,11 +89,15 @@ def demo(
         counts = {key: landed[key] for key in keys}
         timing = {"latency_p99_ms": status["latency_p99_ms"], "wall_s": round(wall_s, 2)}
         of_line = {key: status[key] for key in ("rechecks_by_cause", "views_per_fruit", "lanes")}
+        if line == Line.PACKHOUSE:
+            of_line |= {"cartons": landed["cartons"]} | {k: status[k] for k in ("drops", "weigher")}
         shared.print_json(of_line | counts | timing)
     else:
         print(f"{_summary(status)}\nIt took {wall_s:.1f} s.")
     if landed["misrouted"]:
         raise StationError(f"{landed['misrouted']} fruit were misrouted.")
+    if landed["cartons"]["wrong"]:
+        raise StationError(f"{landed['cartons']['wrong']} cartons did not hold what was recorded.")
 
 
 def _free_port(port: int | None) -> int:
@@ -113,9 +120,11 @@ def _fault(text: str) -> tuple[str, float]:
 
 def _summary(status: dict[str, Any]) -> str:
     landed = status["simulation"]
-    true_pct = landed["true_grade_pct"]
+    true_pct, cartons = landed["true_grade_pct"], landed["cartons"]
+    by_count = ", ".join(f"{count} {verdict}" for verdict, count in cartons.items())
     return (
         f"{describe(status)}\n\nWhere the simulated fruit landed: {landed['as_commanded']} as "
         f"commanded, {landed['rechecked']} in recheck, {landed['misrouted']} misrouted."
         + ("" if true_pct is None else f" {true_pct}% are in the outlet of their true grade.")
+        + f"\nClosed cartons, by the simulator's own count: {by_count}." * any(cartons.values())
     )

@@ -16,28 +16,46 @@ class Action(StrEnum):
     FIRE = "fire"
     COUNTS = "counts"
     OFFSET = "offset"
+    LAMP = "lamp"
+    WEIGH = "weigh"
+
+
+_PRESS_S = 120
 
 
 def jog(
     action: Action,
     config: shared.Config,
     output: Annotated[
-        str | None, typer.Argument(help="For `fire`: an outlet, or station1.")
+        str | None, typer.Argument(help="For `fire` and `lamp`: an outlet, or station1.")
     ] = None,
     mm: Annotated[float, typer.Option(min=10, help="For `counts`: how far the belt moves.")] = 1000,
 ) -> None:
-    """Fire one output, measure the encoder's counts per mm, or measure an offset."""
+    """Fire one output, measure the encoder's counts per mm, or measure an offset.
+
+    On a PLC, also try an outlet's full lamp and its button, or read the weigh cells.
+    """
     from station.commissioning.bench import bench, named_outputs
     from station.config.line import load_line
     from station.service.state import holding_devices
 
     line = load_line(config)
-    if (action == Action.FIRE) != (output is not None):
+    lamps = {name: o.lamp for name, o in line.outlets.items() if o.lamp is not None}
+    if action == Action.LAMP and output not in lamps:
+        raise InputError(f"`lamp` takes an outlet that has one: {', '.join(lamps) or 'none does'}.")
+    if action == Action.WEIGH and not line.weigher:
+        raise InputError("This line has no weigh cell. Add `weigher` to its config.")
+    if action != Action.LAMP and (action == Action.FIRE) != (output is not None):
         raise InputError(f"`fire` alone takes an output: {', '.join(named_outputs(line))}.")
     if action == Action.OFFSET and not (line.belt.counts_per_mm and line.photo_eye):
         raise InputError("This needs an encoder and a photo-eye. Use a tape measure.")
     with holding_devices(line.state_dir), bench(line) as board:
-        if output:
+        if output and action == Action.LAMP:
+            _try_lamp(board, output, lamps[output])
+        elif action == Action.WEIGH:
+            _position_when(board, "Run the chain, with a test weight in one cup")
+            _show_weights(board)
+        elif output:
             board.fire(output)
             print(f"Fired {output}.")
         elif action == Action.COUNTS:
@@ -68,6 +86,37 @@ def jog(
                 )
             middle = (edges[0][0] + edges[1][0]) / 2
             print(f"offset_mm: {(there - middle) * line.belt.mm_per_count:.1f}")
+
+
+def _try_lamp(board: "Bench", outlet: str, lamp: int) -> None:
+    from station.line.messages import Lamp
+
+    board.commands.append(Lamp(lamp, lit=True))
+    shared.note(f"The lamp of {outlet} is lit. Press its button.")
+    try:
+        board.run_until(lambda: board.pressed, _PRESS_S)
+    finally:
+        board.commands.append(Lamp(lamp, lit=False))
+    if board.pressed != {lamp}:
+        heard = f"Button {min(board.pressed - {lamp})}" if board.pressed else "No button"
+        raise StationError(f"{heard} was pressed, and {outlet} has {lamp}. Check its wiring.")
+    print(f"The button of {outlet} works.")
+
+
+def _show_weights(board: "Bench") -> None:
+    from station.line.messages import UNKNOWN
+
+    if not board.weights:
+        raise StationError("No cup was weighed. Check the amplifiers, and the PLC's WeighNow.")
+    rows = [
+        (
+            w.lane + 1,
+            "?" if w.cup == UNKNOWN else w.cup,
+            "?" if w.decigrams == UNKNOWN else w.decigrams / 10,
+        )
+        for _, w in board.weights
+    ]
+    print(shared.table(("lane", "cup", "gross g"), rows))
 
 
 def _position_when(board: "Bench", instruction: str) -> float:

@@ -16,6 +16,9 @@ def report(
         typer.Option(min=0, max=2**62, help="The latest by default; 0 for fruit in none."),
     ] = None,
     out: Annotated[Path | None, typer.Option(dir_okay=False, help="A .csv or .html file.")] = None,
+    cartons: Annotated[
+        Path | None, typer.Option(dir_okay=False, help="A CSV file for the lot's cartons.")
+    ] = None,
     as_json: shared.AsJson = False,
 ) -> None:
     """Report a lot's pack-out by grade and size."""
@@ -23,6 +26,7 @@ def report(
     from station.files import write_whole
     from station.records import report as reports
     from station.records.database import connect
+    from station.records.packout import cartons_as_csv
 
     formats = {".csv": reports.as_csv, ".html": reports.as_html}
     if out and out.suffix.lower() not in formats:
@@ -31,12 +35,24 @@ def report(
         made = reports.lot_report(db, reports.latest_lot(db) if lot is None else lot)
     if out:
         write_whole(out, formats[out.suffix.lower()](made).encode())
+    if cartons:
+        write_whole(cartons, cartons_as_csv(made.lot, made.cartons).encode())
     if as_json:
         content = asdict(made) | {"count": made.count}
-        if not made.thinned:
-            del content["thinned"]
+        for key in ("thinned", "cartons"):
+            if not content[key]:
+                del content[key]
+        for line in () if any(line.weighed for line in made.lines) else content["lines"]:
+            del line["weighed"]
         shared.print_json(content)
         return
     print(f"Lot {made.lot['id']}: {made.count} fruit", *made.gaps, *made.thinned, sep="\n")
     rows = [(n.outlet, n.grade, n.size_class, n.count, n.weight_kg or "") for n in made.lines]
-    print(shared.table(("outlet", "grade", "size", "fruit", "kg"), rows))
+    print(
+        shared.table(("outlet", "grade", "size", "fruit", "kg"), rows), made.about_weights, sep="\n"
+    )
+    if packed := [
+        (c.carton, c.outlet, c.product, f"{c.count}{'+' * c.unsure}", c.weight_kg, c.ending)
+        for c in made.cartons
+    ]:
+        print(f"\n{shared.table(('carton', 'outlet', 'product', 'fruit', 'kg', 'ending'), packed)}")

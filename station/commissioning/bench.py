@@ -9,8 +9,9 @@ from dataclasses import replace
 
 from station.config.line import LineConfig
 from station.errors import InputError, StationError
+from station.hardware.board import wait_s
 from station.hardware.drivers import open_board
-from station.hardware.link import BOOT_S
+from station.hardware.session import BOOT_S
 from station.line import messages
 from station.line.clocks import BoardClock, Odometer, Window
 from station.line.controller import PING_S, station_name
@@ -29,6 +30,9 @@ class Bench:
         self.odometer = Odometer(mm_per_count=1)
         self.flags: Flags | None = None
         self.edges: list[tuple[float, bool]] = []
+        self.weights: list[tuple[float, messages.Weight]] = []
+        self.pressed: set[int] = set()
+        self.round_trips_s: list[float] = []
         self._config = config
         self._outcomes: list[tuple[int, Window]] = []
         self._clock = BoardClock()
@@ -45,16 +49,23 @@ class Bench:
     def handle(self, event: Event, now_s: float) -> None:
         counts = self.odometer.update(event.position, event.time_us)
         token = event.token if isinstance(event, messages.Status) else 0
-        self._clock.observe(self.odometer.time_s, now_s, self._pings.pop(token, -math.inf))
+        asked_s = self._pings.pop(token, -math.inf)
+        self._clock.observe(self.odometer.time_s, now_s, asked_s)
+        if asked_s > -math.inf:
+            self.round_trips_s.append(now_s - asked_s)
         if isinstance(event, messages.Status):
             self.flags = Flags(event.flags)
         elif isinstance(event, messages.Eye):
             self.edges.append((counts, event.blocked))
+        elif isinstance(event, messages.Weight):
+            self.weights.append((counts, event))
+        elif isinstance(event, messages.Button):
+            self.pressed.add(event.lamp)
         else:
             self._outcomes.append((event.result, self._clock.to_host(self.odometer.time_s)))
 
     def tick(self, now_s: float) -> None:
-        if now_s - self._pinged_s >= PING_S:
+        if now_s - self._pinged_s >= max(PING_S, self._config.poll_s):
             self._token = self._token % (TAGS - 1) + 1
             self._pinged_s = self._pings[self._token] = now_s
             self.commands.append(messages.Ping(self._token, feed=False))
@@ -75,8 +86,8 @@ class Bench:
                 raise StationError(
                     f"The board at {self._config.board.port} does not answer: {self._problem}."
                 )
-            port, wait_s = self.board.fileno(), 0 if meanwhile else PING_S / 2
-            if port is not None and select.select([port], [], [], wait_s)[0]:
+            port, most_s = self.board.fileno(), wait_s(self.board, 0 if meanwhile else PING_S / 2)
+            if port is not None and select.select([port], [], [], most_s)[0]:
                 self.board.read()
             if meanwhile:
                 meanwhile()
@@ -130,8 +141,8 @@ def bench(config: LineConfig) -> Iterator[Bench]:
             yield made
         finally:
             made.commands.append(messages.Disarm())
-            made.board.write(time.monotonic())
-            time.sleep(0.05)  # for it to leave the port before that is closed
+            with contextlib.suppress(StationError):
+                made.run_until(lambda: False, 0.05 + 3 * config.poll_s)  # for that to arrive
 
 
 def named_outputs(config: LineConfig) -> dict[str, int]:
@@ -142,7 +153,9 @@ def named_outputs(config: LineConfig) -> dict[str, int]:
     }
     transfer = {"transfer": config.transfer.output} if config.transfer else {}
     paddles = {p.name + f"/{p.lane + 1}" * (config.lanes > 1): p.output for p in config.paddles}
-    return triggers | transfer | paddles
+    outlets = config.outlets.items()
+    signals = {f"{n}/full": o.full_output for n, o in outlets if o.full_output is not None}
+    return triggers | transfer | paddles | signals
 
 
 def _by_hand(command: Command) -> Command:

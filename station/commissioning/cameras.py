@@ -7,8 +7,9 @@ from functools import partial
 from station.commissioning import buffers
 from station.commissioning.findings import Finding, Untried, run
 from station.commissioning.triggers import suggested_delay, try_trigger
+from station.config.board import SIMULATED
 from station.config.calibration import Calibration
-from station.config.line import SIMULATED, LineConfig
+from station.config.line import LineConfig
 from station.errors import StationError
 from station.hardware.camera import Description
 from station.hardware.drivers import try_camera

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from station.commissioning import state
+from station.commissioning import plc, state
 from station.commissioning.bench import bench, named_outputs
 from station.commissioning.cameras import FIVE_MP_PX, CameraChecks
 from station.commissioning.findings import Finding, Untried, run
@@ -58,6 +58,10 @@ def check_line(path: Path, devices: bool) -> Iterator[Finding]:
         if devices:
             yield (board := run("board", checks.board))
             board_is_sound = bool(board.passed)
+        if board_is_sound and config.board.plc:
+            yield run("plc link", partial(plc.try_link, config))
+        if board_is_sound and config.weigher:
+            yield run("weigh cell", partial(plc.try_weigher, config))
         yield run("board outputs", partial(checks.outputs, board_is_sound))
         yield from checks.cameras.findings(devices, board_is_sound)
     yield run("time to grade", checks.timing)  # once the cameras' pixel formats are known
@@ -146,7 +150,7 @@ class _Checks:
         if belt.counts_per_mm is None:
             return "none: the belt-running input must be wired, and the speed must hold"
         per_s = belt.counts_per_mm * self._speed_mm_s
-        if per_s > MOST_COUNTS_PER_S and not self._config.simulated:
+        if per_s > MOST_COUNTS_PER_S and self._is_the_reference:
             raise StationError(
                 f"It gives {per_s:,.0f} counts a second, and the reference board follows "
                 f"{MOST_COUNTS_PER_S:,}. Fit a coarser encoder or a larger wheel."
@@ -156,7 +160,7 @@ class _Checks:
     def outputs(self, board_is_sound: bool) -> str:
         """A board that answers has been held to its own count of them."""
         name, highest = max(named_outputs(self._config).items(), key=lambda item: item[1])
-        if highest >= REFERENCE_OUTPUTS and not (board_is_sound or self._config.simulated):
+        if highest >= REFERENCE_OUTPUTS and self._is_the_reference and not board_is_sound:
             raise StationError(
                 f"{name} is on output {highest}, and the reference board has 0 to "
                 f"{REFERENCE_OUTPUTS - 1}. Use one of those, or check with a larger board attached."
@@ -174,9 +178,8 @@ class _Checks:
                 "The emergency stop is open. Release it; its input is normally closed."
             )
         if flags & Flags.EYE_BLOCKED and not config.rollers:  # a cup may have stopped at its sensor
-            raise StationError(
-                "The photo-eye is blocked. Clear it, or change photo_eye.active_low."
-            )
+            sense = "invert it in the PLC" if config.board.plc else "change photo_eye.active_low"
+            raise StationError(f"The photo-eye is blocked. Clear it, or {sense}.")
         # A fruit has an entry for each trigger until it is there, and one for its paddle.
         queued = (end_mm(config) + sum(s.offset_mm for s in config.stations[:-1])) / self._pitch_mm
         if config.rollers:  # each lane from the end of the view, and two triggers
@@ -189,6 +192,10 @@ class _Checks:
         if config.rollers:
             return "it answers, and the emergency stop is closed"
         return "it answers, the emergency stop is closed and the photo-eye is clear"
+
+    @property
+    def _is_the_reference(self) -> bool:
+        return not (self._config.simulated or self._config.board.plc)
 
     def _loaded(self) -> Judge:
         if self._judge is None:

@@ -6,30 +6,24 @@ from typing import Annotated, Literal, NamedTuple, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from station.config import document
+from station.config.board import MAX_DROPS, MAX_PLC_OUTPUTS, SIMULATED, Board
 from station.config.camera import CameraConfig, Region, with_shares
 from station.config.document import Key, RelativePath, Section, SettingError
-from station.config.packing import FillCount, FillKg, Share
+from station.config.packing import FillCount, FillKg, Share, Weigher
+from station.config.plc import check_board
 from station.config.recipe import RECHECK, Name, find_recipe
 from station.config.rollers import MAX_LANES, Rollers
 from station.errors import InputError
 
-SIMULATED = "simulated"
-MAX_OUTPUTS = 32
 MAX_STATIONS = 4
 GRADING_S = 0.02  # measuring, grading and sending the command, with room for one retransmission
 RENDERED_MM_PER_PX = 0.058  # the simulated camera's scale, so that it needs no calibration file
 RENDERED_PX = 2592, 1944
 LAYING_OUT_S = 0.1  # on rollers: measuring every fruit in a frame, and mapping those that leave
+_POLLS_TO_COMMAND = 3  # to hear of a trigger, to send the command, and to send it again
 CLOCK_COUNT_S = 64e-6  # without an encoder, the board counts these instead
 
-Output = Annotated[int, Field(ge=0, lt=MAX_OUTPUTS, description="the board's output number")]
-
-
-class Board(Section):
-    port: str = Field(description=f"a /dev/serial/by-id path, or {SIMULATED}")
-    baud: int = Field(500_000, ge=9600, le=4_000_000)
-    heartbeat_timeout_ms: int = Field(1000, ge=200, le=10_000)
-    feeder_active_low: bool = False
+Output = Annotated[int, Field(ge=0, lt=MAX_PLC_OUTPUTS, description="the board's output number")]
 
 
 class Belt(Section):
@@ -97,6 +91,13 @@ class Outlet(Motor):
     share: Share | None = None
     fill_count: FillCount | None = None
     fill_kg: FillKg | None = None
+    lamp: int | None = Field(
+        None, ge=0, lt=MAX_DROPS, description="the number of its full lamp and button on the PLC"
+    )
+    full_output: Output | None = Field(None, description="is pulsed when a carton closes")
+    change_s: float | None = Field(
+        None, ge=0, le=3600, description="how long its carton changer takes; none if by hand"
+    )
 
     @property
     def by_lane(self) -> tuple[int, ...]:
@@ -157,7 +158,7 @@ class Console(Section):
 class Mqtt(Section):
     host: str
     port: int = Field(1883, ge=1, le=65535)
-    topic: str = Field("station", pattern=r"^[^#+]+$", description="before /fruit and /alarms")
+    topic: str = Field("station", pattern=r"^[^#+]+$", description="before /fruit and the like")
     username: str | None = None
     password_file: RelativePath | None = None
     tls: bool = False
@@ -176,7 +177,8 @@ class LineConfig(Section):
     stations: tuple[Station, ...] = Field(min_length=1, max_length=MAX_STATIONS)
     transfer: Transfer | None = None
     rollers: Rollers | None = None
-    outlets: dict[Name, Outlet] = Field(min_length=1, max_length=MAX_OUTPUTS)
+    weigher: Weigher | None = None
+    outlets: dict[Name, Outlet] = Field(min_length=1, max_length=MAX_DROPS)
     max_rechecks_in_a_row: int = Field(30, ge=0, description="0 for no limit")
     records: Records = Records()
     console: Console | None = Field(Console(), description="null for none")
@@ -202,6 +204,7 @@ class LineConfig(Section):
         self._check_outputs()
         if self.rollers:
             self._check_rollers(self.rollers)
+        check_board(self)
         self._check_stations()
         for name, outlet in self.outlets.items():
             self._check_outlet(name, outlet)
@@ -244,7 +247,26 @@ class LineConfig(Section):
         """How far a fruit may be from where the controller believes it to be."""
         # The belt moves under a transfer stroke by anything from nothing to its fastest.
         stroke_mm = self.belt.fastest_mm_s * self.transfer.lag_ms / 1000 if self.transfer else 0
-        return self.belt.tolerance_mm + stroke_mm / 2 + self.belt.mm_per_count
+        # A PLC may see the fruit a scan late, and fire a scan late.
+        scans_mm = 2 * self.belt.fastest_mm_s * self.board.scan_s
+        return self.belt.tolerance_mm + stroke_mm / 2 + self.belt.mm_per_count + scans_mm
+
+    @property
+    def rows_per_s(self) -> float:
+        """The most cups, or the most fruit of full size, that pass in one lane."""
+        pitch_mm = self.rollers.pitch_mm if self.rollers else self.belt.max_fruit_mm
+        return self.belt.fastest_mm_s / pitch_mm
+
+    @property
+    def records_per_s(self) -> float:
+        """Each row gives two edges and its triggers; each fruit a command, its fate, a weight."""
+        in_a_lane = 2 + bool(self.weigher) + 2 * bool(self.transfer)
+        return self.rows_per_s * (2 + len(self.stations) + self.lanes * in_a_lane)
+
+    @property
+    def poll_s(self) -> float:
+        """How long a PLC's poll takes on this line. Any other board speaks at once."""
+        return self.board.poll_s(self.records_per_s)
 
     @property
     def placing_mm(self) -> float:
@@ -273,9 +295,13 @@ class LineConfig(Section):
                     "List them in the order of rollers.lanes_mm.",
                 )
             outputs += [(key, output) for output in outlet.by_lane]
+            outputs.append((("outlets", name, "full_output"), outlet.full_output))
         for user, output in outputs:
             if output in users:
                 raise SettingError(user, f"is {output}, as {users[output]} is. Use a free output.")
+            if output is not None and output >= self.board.outputs:
+                problem = f"is {output}, and only a PLC has more than 0 to {self.board.outputs - 1}"
+                raise SettingError(user, f"{problem}. Use one of those.")
             if output is not None:
                 users[output] = ".".join(map(str, user))
 
@@ -311,7 +337,7 @@ class LineConfig(Section):
                 "belt.speed_mm_s.",
             )
         for name, outlet in self.outlets.items():
-            swept_mm = outlet.width_mm + fastest * outlet.pulse_ms / 1000
+            swept_mm = outlet.width_mm + fastest * (outlet.pulse_ms / 1000 + self.board.scan_s)
             if swept_mm > rollers.pitch_mm:
                 raise SettingError(
                     ("outlets", name, "pulse_ms"),
@@ -334,7 +360,7 @@ class LineConfig(Section):
                 problem = "is free, which needs a calibration and no transfer push, to track fruit."
                 raise SettingError((*key, "camera", "trigger"), problem)
             least_ms, most_ms = station.camera.delay_ms
-            unsure_mm = self.belt.fastest_mm_s * (most_ms - least_ms) / 2000
+            unsure_mm = self.belt.fastest_mm_s * ((most_ms - least_ms) / 1000 + self.poll_s) / 2
             if not triggered and unsure_mm > (allowed_mm := self.placing_mm):
                 raise SettingError(
                     (*key, "camera", "delay_ms"),
@@ -374,7 +400,9 @@ class LineConfig(Section):
             )
         if self.rollers:
             seen_mm += self.rollers.view_mm / 2 + self.rollers.pitch_mm + fastest * LAYING_OUT_S
-        graded_mm = seen_mm + fastest * GRADING_S + lag_mm
+        if self.weigher and self.rollers:
+            seen_mm = max(seen_mm, self.weigher.offset_mm + self.rollers.pitch_mm)
+        graded_mm = seen_mm + fastest * (GRADING_S + _POLLS_TO_COMMAND * self.poll_s) + lag_mm
         if outlet.offset_mm < graded_mm:
             raise SettingError(
                 ("outlets", name, "offset_mm"),

@@ -1,5 +1,6 @@
 """What the station needs of a motor board, whatever it is and however it is reached."""
 
+import time
 from typing import Protocol
 
 from station.line.messages import Command, Event
@@ -33,6 +34,10 @@ class Board(Protocol):
     @property
     def damaged_packets(self) -> int: ...
 
+    @property
+    def due_s(self) -> float:
+        """When `write` must next be called, or infinity if once a heartbeat will do."""
+
     def fileno(self) -> int | None:
         """What to wait on before `read`, or None if there is nothing."""
 
@@ -43,3 +48,8 @@ class Board(Protocol):
         """Call the host's `tick`, then send its commands and empty that list. Called every turn."""
 
     def close(self) -> None: ...
+
+
+def wait_s(board: Board, most_s: float) -> float:
+    """How long its owner may wait for input."""
+    return min(max(board.due_s - time.monotonic(), 0), most_s)

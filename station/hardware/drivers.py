@@ -9,14 +9,18 @@ from station.config.line import LineConfig
 from station.errors import InputError
 from station.hardware.board import Board, Host
 from station.hardware.camera import Camera, CameraError, Capture, Described, Description
+from station.hardware.plc import PlcBoard
 from station.hardware.serial_port import SerialBoard
 from station.hardware.uvc import UvcCamera
 
 _FRAME_WAIT_S = 2.0
 
 
-def open_board(config: LineConfig, host: Host) -> Board:
-    return SerialBoard(config, host)
+def open_board(config: LineConfig, host: Host, device: str | None = None) -> Board:
+    """`device` replaces the config's port."""
+    if plc := config.board.plc:
+        return PlcBoard(config, plc, host, device)
+    return SerialBoard(config, host, device)
 
 
 def open_camera(config: CameraConfig) -> Camera:

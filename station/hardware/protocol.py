@@ -38,7 +38,7 @@ class Ack:
 Sequenced = messages.Command | messages.Event
 Message = Hello | Welcome | Ack | Sequenced
 
-_LAYOUTS: dict[type[Message], tuple[int, str]] = {
+LAYOUTS: dict[type[Message], tuple[int, str]] = {
     Hello: (0x01, "BI"),
     Welcome: (0x02, "BIIBB"),
     Ack: (0x03, ""),
@@ -56,7 +56,7 @@ _LAYOUTS: dict[type[Message], tuple[int, str]] = {
     messages.Outcome: (0x22, "IIHBB"),
 }
 _BY_TYPE = {
-    kind: (code, struct.Struct(f"<BBB{fields}")) for kind, (code, fields) in _LAYOUTS.items()
+    kind: (code, struct.Struct(f"<BBB{fields}")) for kind, (code, fields) in LAYOUTS.items()
 }
 _BY_CODE = {code: (kind, layout) for kind, (code, layout) in _BY_TYPE.items()}
 

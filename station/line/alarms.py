@@ -56,12 +56,32 @@ class Kind(Enum):
     BOARD_LOST = (
         Effect.PAUSES,
         "The motor board does not answer",
-        "Check its USB cable and power. Regrade the fruit that reach recheck.",
+        "Check its cable and power. Regrade the fruit that reach recheck.",
     )
     CAMERA_LOST = (
         Effect.PAUSES,
         "A camera is not delivering frames",
         "Check its cable and power. Regrade the fruit that reach recheck.",
+    )
+    NOT_TARED = (
+        Effect.PAUSES,
+        "The empty cups have yet to be weighed, or the chain's marked cup to come round",
+        "Run the chain, and the feeder starts by itself. After two laps, check the weigh cell.",
+    )
+    NO_WEIGHTS = (
+        Effect.WARNS,
+        "The weigh cell gives no weights",
+        "Check its amplifier and weigher.offset_mm. Where weight matters, fruit go to recheck.",
+    )
+    TARE_DRIFT = (
+        Effect.WARNS,
+        "Empty cups no longer weigh what they did",
+        "Clean the cups and the weigh bridge. Reset to accept the present tares.",
+    )
+    WEIGHTS_DISAGREE = (
+        Effect.WARNS,
+        "The weights and the pictures' estimates disagree",
+        "Check the cell with a test weight and the camera with a ball, then the recipe's density.",
     )
     BOARD_REBOOTED = (
         Effect.WARNS,
@@ -136,6 +156,10 @@ class Kind(Enum):
 
     def __init__(self, effect: Effect, message: str, remedy: str) -> None:
         self.effect, self.message, self.remedy = effect, message, remedy
+
+
+def lane_name(lane: int) -> str:
+    return f"lane {lane + 1}"
 
 
 @dataclass(frozen=True, slots=True)

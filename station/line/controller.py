@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from station.config.line import LineConfig
-from station.errors import InputError, StationError
+from station.errors import StationError
 from station.grading.verdict import Doubt
 from station.line.admission import Backlog, time_to_spare_s
-from station.line.alarms import Alarms, Effect, Kind
-from station.line.cartons import Ending, Leftovers
+from station.line.alarms import Alarms, Effect, Kind, lane_name
+from station.line.cartons import Leftovers
 from station.line.changeover import Changeover, Switch
 from station.line.clocks import BoardClock, Odometer, Window
+from station.line.drops import Drops
 from station.line.following import Follower
 from station.line.fruit import Counts, Fruit, Record, Sighting
 from station.line.geometry import least_pitch_mm
@@ -21,6 +22,7 @@ from station.line.matching import Matcher
 from station.line.messages import (
     TAGS,
     Arm,
+    Button,
     Command,
     Disarm,
     Event,
@@ -32,10 +34,12 @@ from station.line.messages import (
     Reset,
     Result,
     Status,
+    Weight,
 )
 from station.line.packing import Packer
-from station.line.rolling import RollerFollower, lane_name
+from station.line.rolling import RollerFollower
 from station.line.routing import Program
+from station.line.scales import KnownTares, Scales
 from station.line.setup import board_setup
 from station.line.surveys import Order, Survey
 from station.line.tracker import Tracker
@@ -74,6 +78,7 @@ class Controller:
         program: Program,
         first_fruit_id: int = 1,
         leftovers: Leftovers | None = None,
+        tares: KnownTares = (),
     ) -> None:
         self.config = config
         self.commands: list[Command] = []
@@ -88,15 +93,26 @@ class Controller:
         """Whether an operator has started the feeder."""
 
         self.packer = Packer(config.outlets, leftovers)
+        self.scales: Scales | None = None
+        if config.weigher and config.rollers:
+            self.scales = Scales(config.weigher, config.rollers, self.alarms, tares)
         send = self.commands.append
+        self._drops = Drops(config, self.packer, self.odometer, self.alarms, send)
         self._tracker = Tracker(
-            config, program, self.odometer, send, self._finished, first_fruit_id, self.packer
+            config,
+            program,
+            self.odometer,
+            send,
+            self._finished,
+            first_fruit_id,
+            self.packer,
+            self.scales,
         )
         self._packed_for: Program | None = None
         self._changeover = Changeover(config, self._tracker, self.odometer)
         least_gap_s = least_pitch_mm(config) / config.belt.fastest_mm_s
         # The bounds on the board's clock widen between pings, and must not reach the next fruit.
-        self._ping_s = min(PING_S, _GAPS_PER_PING * least_gap_s)
+        self._ping_s = max(min(PING_S, _GAPS_PER_PING * least_gap_s), config.poll_s)
         self._matchers = [Matcher[Fruit, Sighting](least_gap_s) for _ in config.stations]
         self._backlogs = [Backlog(time_to_spare_s(config)) for _ in config.stations]
         self._overloaded_s = -math.inf
@@ -188,29 +204,18 @@ class Controller:
         return self.next_fruit_id
 
     def close_carton(self, outlet: str) -> None:
-        """End an outlet's carton short."""
-        self._check_reachable(outlet)
-        if outlet not in self.packer.cartons:
-            raise StationError(f"No carton is begun at {outlet}.")
-        self.packer.close(outlet, Ending.BY_HAND)
-
-    def emptied(self, outlet: str) -> None:
-        """An outlet's closed carton has been changed for an empty one."""
-        self._check_reachable(outlet)
-        if not self.packer.is_full(outlet):
-            raise StationError(f"{outlet} is not full. To end its carton short, close it first.")
-        self.packer.emptied(outlet)
-
-    def _check_reachable(self, outlet: str) -> None:
-        if outlet not in self.config.outlets:
-            known = ", ".join(self.config.outlets)
-            raise InputError(f"This line has no outlet {outlet!r}. Use one of: {known}.")
         if not self._connected:
             raise StationError("The board may still drop fruit there. Wait until it answers.")
+        self._drops.close(outlet)
+
+    def emptied(self, outlet: str) -> None:
+        self._drops.emptied(outlet)
 
     def reset(self) -> None:
         self.alarms.reset()
         self._rechecks_in_a_row.clear()
+        if self.scales and Kind.TARE_DRIFT in self.alarms:
+            self.scales.accept()
         self._command_afresh(Reset())
 
     def shut_down(self) -> None:
@@ -266,8 +271,11 @@ class Controller:
         self._awaited.discard("board")
         self.alarms.clear(Kind.BOARD_LOST)
         self._clock = BoardClock()
+        if self.scales:
+            self.scales.restart()
         self.odometer.restart()
         self.commands[:] = board_setup(self.config)
+        self._drops.restart()
 
     def disconnected(self, detail: str) -> None:
         self._connected = self._armed = False
@@ -285,7 +293,13 @@ class Controller:
         if isinstance(event, Status):
             self._on_status(event)
         elif isinstance(event, Outcome):
-            self._on_outcome(event, position_mm)
+            if not self._drops.takes(event, now_s):
+                self._on_outcome(event, position_mm)
+        elif isinstance(event, Button):
+            self._drops.pressed(event.lamp)
+        elif isinstance(event, Weight):
+            if self.scales:
+                self.scales.read(event, position_mm)
         elif self._armed:
             self._on_eye(event, position_mm)
         if self._armed and (fault := self._watch.check(event)):
@@ -303,7 +317,7 @@ class Controller:
         self.switches += self._changeover.due()
         if not self._connected:
             return
-        self._tend_cartons()
+        self._tend_packing(now_s)
         feed = self._armed and self.state == State.RUNNING
         if feed and self._purge == _Purge.NEEDED:
             self._start_purge()
@@ -313,17 +327,16 @@ class Controller:
             self._pings[self._token] = now_s
             self.commands.append(Ping(self._token, feed))
 
-    def _tend_cartons(self) -> None:
-        packer, program = self.packer, self.program
+    def _tend_packing(self, now_s: float) -> None:
+        program = self.program
         if self._packed_for is not program:
             oldest = next(iter(self._tracker.on_belt.values()), None)
             if oldest is None or oldest.program is program:
                 self._packed_for = program
-                packer.change_over(program)
-        unsure = [name for name, carton in packer.cartons.items() if carton.unsure]
-        full = sorted({name for partners in packer.blocked for name in partners})
-        for kind, names in ((Kind.CARTON_UNSURE, unsure), (Kind.OUTLETS_FULL, full)):
-            self.alarms.show(kind, bool(names), detail=", ".join(names))
+                self.packer.change_over(program)
+        self._drops.tend(now_s, self._armed)
+        untared = self.scales is not None and self.wanted and not self.scales.ready
+        self.alarms.show(Kind.NOT_TARED, untared and program.needs_weight)
 
     def _next_token(self) -> int:
         return self._token % (TAGS - 1) + 1
@@ -353,6 +366,7 @@ class Controller:
             self._purge = _Purge.NEEDED if self.config.transfer else _Purge.DONE
             self._watch = BeltWatch(self.config.belt, self.odometer)
             self._tracker.void()
+            self._drops.restart()
             for follower in self._followers.values():
                 follower.restart()
             if self._rollers:

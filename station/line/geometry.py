@@ -25,7 +25,7 @@ def plan_stroke(outlet: Outlet, config: LineConfig, speed_mm_s: float) -> Stroke
     present speed as far as it can while still hitting on a belt that stops or runs flat out.
     """
     fastest, slack, half = config.belt.fastest_mm_s, config.slack_mm, outlet.width_mm / 2
-    lag_s, pulse_s = outlet.lag_ms / 1000, outlet.pulse_ms / 1000
+    lag_s, pulse_s = outlet.lag_ms / 1000, outlet.pulse_ms / 1000 + config.board.scan_s
     lead = min(max(speed_mm_s * lag_s, fastest * lag_s - half + slack), half - slack)
     return Stroke(
         travel_mm=outlet.offset_mm - lead,

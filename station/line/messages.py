@@ -1,5 +1,6 @@
 """What the controller and the motor board say to each other. docs/protocol.md has the rules.
 
+Only a PLC knows Lamp, Weight and Button, which docs/plc.md has.
 Positions are encoder counts and times are microseconds, both as 32-bit counters that wrap.
 """
 
@@ -7,6 +8,8 @@ from dataclasses import dataclass
 from enum import IntEnum, IntFlag
 
 TAGS = 2**16
+UNKNOWN = 2**16 - 1
+"""In a Weight, for a cup or a reading."""
 
 
 class Role(IntEnum):
@@ -100,6 +103,12 @@ class Release:
 
 
 @dataclass(frozen=True, slots=True)
+class Lamp:
+    lamp: int
+    lit: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Status:
     position: int
     time_us: int
@@ -125,5 +134,23 @@ class Outcome:
     result: int
 
 
-Command = Configure | SetOutput | Ping | Arm | Disarm | Reset | Fire | Cancel | Release
-Event = Status | Eye | Outcome
+@dataclass(frozen=True, slots=True)
+class Weight:
+    position: int
+    time_us: int
+    lane: int
+    cup: int
+    """How many have been weighed since the chain's marked cup."""
+    decigrams: int
+    """The cup and all that is in it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Button:
+    position: int
+    time_us: int
+    lamp: int
+
+
+Command = Configure | SetOutput | Ping | Arm | Disarm | Reset | Fire | Cancel | Release | Lamp
+Event = Status | Eye | Outcome | Weight | Button

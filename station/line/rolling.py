@@ -12,7 +12,7 @@ from station.config.line import LineConfig
 from station.config.rollers import Rollers
 from station.grading.verdict import Doubt
 from station.line.admission import Workload, time_to_spare_s
-from station.line.alarms import Alarms, Kind
+from station.line.alarms import Alarms, Kind, lane_name
 from station.line.chain import Chain, Row
 from station.line.clocks import BoardClock, Odometer, Window
 from station.line.fruit import Fruit, Sighting
@@ -133,6 +133,10 @@ class RollerFollower:
                     if row.seen_to_mm < (WATCHED_SHARE - 0.5) * view_mm:
                         self._tracker.doubt(fruit, Doubt.MISSING_VIEW)
                     self._order(LayOut(fruit.id))
+            if self._tracker.scales and row.seen_to_mm >= 0:
+                for number, seat in enumerate(row.seats):
+                    if not seat.fruit and seat.width_mm is None:
+                        self._tracker.scales.seen_empty(number, row.middle_mm)
             if any(seat.fruit for seat in row.seats):
                 self._watch_lanes(row)
 
@@ -140,7 +144,3 @@ class RollerFollower:
         for lane, seat in enumerate(row.seats):
             starved = self._starved_rows[lane] = 0 if seat.fruit else self._starved_rows[lane] + 1
             self._alarms.show(Kind.LANE_EMPTY, starved >= _STARVED_ROWS, lane_name(lane))
-
-
-def lane_name(lane: int) -> str:
-    return f"lane {lane + 1}"

@@ -4,6 +4,7 @@ from station.config.line import LineConfig, Motor, Station
 from station.line.messages import Command, Configure, Role, SetOutput, Wiring
 
 _TRIGGER_PULSE_100US = 2
+_FULL_PULSE_100US = 2000
 
 
 def board_setup(config: LineConfig) -> list[Command]:
@@ -26,7 +27,15 @@ def board_setup(config: LineConfig) -> list[Command]:
         commands.append(
             _motor(transfer, transfer.output, Role.TRANSFER, offset, transfer.timeout_ms)
         )
+    for outlet in config.outlets.values():
+        if outlet.full_output is not None:
+            wired = outlet.full_output, Role.MOTOR, outlet.active_low
+            commands.append(SetOutput(*wired, _FULL_PULSE_100US))
     return commands + [_motor(p.outlet, p.output, Role.MOTOR) for p in config.paddles]
+
+
+def outputs_needed(config: LineConfig) -> int:
+    return 1 + max(c.output for c in board_setup(config) if isinstance(c, SetOutput))
 
 
 def _trigger_offset_mm(station: Station, config: LineConfig) -> float:

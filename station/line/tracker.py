@@ -14,6 +14,7 @@ from station.line.geometry import end_mm, plan_stroke
 from station.line.messages import TAGS, Cancel, Command, Fire, Release, Result
 from station.line.packing import Packer
 from station.line.routing import Program
+from station.line.scales import Scales
 
 _WITH_STEM = 1.6  # the most that a stem or leaf lengthens a fruit
 _DOUBTS = {Result.MISSED: Doubt.LATE, Result.REFUSED: Doubt.BOARD_REFUSED}
@@ -29,8 +30,9 @@ class Tracker:
         finished: Callable[[Record], None],
         first_id: int,
         packer: Packer,
+        scales: Scales | None,
     ) -> None:
-        self.program, self._packer = program, packer
+        self.program, self._packer, self.scales = program, packer, scales
         self.counts = Counts()
         self.lane_counts = [Counts() for _ in range(config.lanes)]
         self.next_id = first_id
@@ -43,6 +45,7 @@ class Tracker:
         self._config, self._odometer, self._send, self._finished = config, odometer, send, finished
         self._end_mm = end_mm(config)
         self._waiting: list[Fruit] = []
+        self._unweighed: list[Fruit] = []
         self._ahead: Fruit | None = None
         self._occupied_to_mm = -math.inf
 
@@ -105,26 +108,38 @@ class Tracker:
         fruit.sightings[sighting.station] = sighting
         if len(fruit.sightings) < len(self._config.stations):
             return
+        if not self._grade(fruit):
+            self._unweighed.append(fruit)
+        elif self._config.transfer or fruit.commanded:
+            self.graded_s.append(sighting.delivered_s)
+
+    def _grade(self, fruit: Fruit) -> bool:
+        """Judge a fruit that has all its views, and choose its outlet; False if it is too soon."""
+        judge, weighing = fruit.program.judge, None
+        if self.scales:
+            cup = fruit.lane, fruit.front_mm, self._odometer.position_mm
+            if not (weighing := self.scales.weighing(*cup, judge.recipe)):
+                return False
         views = [view for _, seen in sorted(fruit.sightings.items()) for view in seen.views]
         # A fruit that was in doubt already was not looked at for long, however well it turned.
         rollers = self._config.rollers
         least_seen_pct = rollers.least_seen_pct if rollers and not fruit.doubt else 0
-        fruit.verdict = fruit.program.judge.judge(views, sighting.surface, least_seen_pct)
+        fruit.verdict = judge.judge(views, fruit.sightings[0].surface, least_seen_pct, weighing)
+        if self.scales and weighing and not fruit.doubt:
+            self.scales.compare(weighing, fruit.verdict, judge.recipe)
         widest_mm = max(view.value("widest_mm") or math.inf for view in views)
         if fruit.rear_mm is not None and fruit.rear_mm - fruit.front_mm > _WITH_STEM * widest_mm:
             self.doubt(fruit, Doubt.TOUCHING)  # the photo-eye saw more than the cameras graded
         outlet = fruit.doubt or self._packer.promise(fruit.id, fruit.program, fruit.verdict)
         if self._config.transfer:
             self._send(Release(fruit.tag))
-            self.graded_s.append(sighting.delivered_s)
         if isinstance(outlet, Doubt):
             self.doubt(fruit, outlet)
-            return
-        fruit.outlet = outlet
-        if not self._schedule(fruit):
-            self._waiting.append(fruit)
-        elif fruit.commanded:
-            self.graded_s.append(sighting.delivered_s)
+        else:
+            fruit.outlet = outlet
+            if not self._schedule(fruit):
+                self._waiting.append(fruit)
+        return True
 
     def doubt(self, fruit: Fruit, doubt: Doubt) -> None:
         if fruit.doubt or self.on_belt.get(fruit.tag) is not fruit:
@@ -143,6 +158,8 @@ class Tracker:
 
     def advance(self) -> None:
         """Act on how far the belt has come."""
+        if self._unweighed:
+            self._unweighed = [fruit for fruit in self._unweighed if not self._grade(fruit)]
         if self._waiting:
             self._waiting = [fruit for fruit in self._waiting if not self._schedule(fruit)]
         while self.on_belt:
@@ -164,6 +181,7 @@ class Tracker:
                 self._packer.settle(fruit.id, fruit.outlet, weighed=False, dropped=False)
             self._retire(fruit, None)
         self._waiting.clear()
+        self._unweighed.clear()
         self._ahead, self._occupied_to_mm = None, self._odometer.position_mm
 
     def _count_in(self, fruit: Fruit) -> Fruit:

@@ -12,6 +12,7 @@ from station.errors import InputError
 from station.records.budgets import without_features
 from station.records.database import NO_LOT
 from station.records.gaps import when
+from station.records.packout import Packed, about_weights, cartons_of
 from station.records.totals import HISTOGRAMS, THINNED, UNSTORED, bars_of, lines_of
 from station.spreadsheet import row_writer
 
@@ -31,7 +32,9 @@ class Line:
     size_class: str
     count: int
     weight_kg: float | None
-    """Estimated from the pictures, over those of them that could be sized."""
+    """Over those of them that could be sized."""
+    weighed: int = 0
+    """How many of them were weighed. The others' weights are estimated from the pictures."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +46,11 @@ class Report:
     gaps: list[str]
     thinned: list[str]
     """What is no longer kept for each fruit, though the figures above include it."""
+    cartons: list[Packed]
+
+    @property
+    def about_weights(self) -> str:
+        return about_weights(sum(line.weighed for line in self.lines), self.count)
 
     @property
     def count(self) -> int:
@@ -74,26 +82,29 @@ def lot_report(db: sqlite3.Connection, lot_id: int) -> Report:
         db.execute("BEGIN")  # so that every table below counts the same fruit
         counted = f"""({lines_of(_ITS_FRUIT)} UNION ALL SELECT lot_id, outlet, grade, size_class,
             doubt, count, weight_g, least_mm, weighed FROM totals WHERE lot_id = :lot)"""
-        query = f"""SELECT outlet, grade, size_class, sum(count), round(sum(weight_g) / 1000, 3)
+        query = f"""SELECT outlet, grade, size_class, sum(count), round(sum(weight_g) / 1000, 3),
+            sum(weighed)
             FROM {counted} GROUP BY 1, 2, 3 ORDER BY 1, 2, min(least_mm)"""
         lines = [Line(*row) for row in db.execute(query, {"lot": lot_id})]
         query = f"SELECT doubt, sum(count) FROM {counted} WHERE outlet = :outlet GROUP BY 1"
         rechecks = dict(db.execute(query, {"lot": lot_id, "outlet": RECHECK}).fetchall())
         histograms = {HISTOGRAMS[name][0]: _histogram(db, lot_id, name) for name in HISTOGRAMS}
-        thinned = _thinned(db, lot_id)
+        thinned, cartons = _thinned(db, lot_id), cartons_of(db, lot_id)
     query = """SELECT text FROM events
         WHERE kind = 'gap' AND coalesce(lot_id = ?, time BETWEEN ? AND ?)"""
     span = lot["started"] or 0, lot["ended"] or 1e18
     gaps = [text for (text,) in db.execute(query, (lot_id, *span))]
-    return Report(lot, lines, rechecks, histograms, gaps, thinned)
+    return Report(lot, lines, rechecks, histograms, gaps, thinned, cartons)
 
 
 def as_csv(report: Report) -> str:
     write = row_writer(stream := io.StringIO())
-    write(("lot", "grower", "variety", "outlet", "grade", "size_class", "count", "weight_kg"))
+    columns = ["outlet", "grade", "size_class", "count", "weight_kg"]
+    columns += ["weighed"] * any(line.weighed for line in report.lines)
+    write(("lot", "grower", "variety", *columns))
     lot = report.lot["id"], report.lot["grower"], report.lot["variety"]
     for line in report.lines:
-        write((*lot, line.outlet, line.grade, line.size_class, line.count, line.weight_kg))
+        write((*lot, *(getattr(line, column) for column in columns)))
     return "\ufeff" + stream.getvalue()  # without the mark, Excel garbles a grower's accents
 
 

@@ -32,6 +32,8 @@ class Standing(Section):
     """Each latched alarm's code and detail."""
     belt_levels: dict[str, float] = {}  # noqa: RUF012
     """The usual light at each station."""
+    tares: tuple[tuple[float | None, ...], ...] = ()
+    """Each empty cup's weight in grams, by lane."""
 
 
 def read_standing(db: sqlite3.Connection) -> Standing:

@@ -7,6 +7,7 @@ from typing import Protocol
 from station.hardware.board import Board, Host
 from station.hardware.camera import Camera
 from station.hardware.drivers import open_board, open_camera
+from station.line.cartons import Carton
 from station.line.fruit import Record
 from station.line.routing import Program
 from station.service.control import Json
@@ -25,8 +26,8 @@ class Devices(Protocol):
     def prepare(self, program: Program, measurers: Sequence[Measurer]) -> Callable[[], None]:
         """Get ready for a program, off the loop. The result is called on it, if that starts."""
 
-    def witness(self, record: Record) -> None:
-        """Be told what became of a fruit. This is called on the loop."""
+    def witness(self, record: Record | Carton) -> None:
+        """Be told what became of a fruit or a carton. This is called on the loop."""
 
     def status(self) -> Json:
         """What to add to the line's status. This is called off the loop."""
@@ -49,7 +50,7 @@ class RealDevices:
     def prepare(self, program: Program, measurers: Sequence[Measurer]) -> Callable[[], None]:
         return lambda: None
 
-    def witness(self, record: Record) -> None:
+    def witness(self, record: Record | Carton) -> None:
         pass
 
     def status(self) -> Json:

@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from station.errors import StationError
-from station.hardware.board import Board
+from station.hardware.board import Board, wait_s
 from station.line.alarms import Alarm
 from station.line.cartons import Carton
 from station.line.controller import PING_S, Controller
@@ -52,7 +52,7 @@ class Loop:
     def turn(self) -> None:
         """Wait for input, no longer than the heartbeat allows, and act on it."""
         devices = {fd: d for d in self._devices if (fd := d.fileno()) is not None}
-        ready, _, _ = select.select([self._woken, *devices], [], [], PING_S / 2)
+        ready, _, _ = select.select([self._woken, *devices], [], [], wait_s(self.board, PING_S / 2))
         for fd in ready:
             if fd == self._woken:
                 self._answer_calls()

@@ -35,6 +35,7 @@ from station.service.systemd import notify
 from station.service.wiring import wire
 
 _CHORES_S = 0.25
+_TARES_S = 10.0
 _DRAIN_S = 20.0
 _FEEDER_TO_EYE_MM = 500.0  # fruit already off the feeder get this far to reach the photo-eye
 _REFUSALS = StationError, OSError, sqlite3.Error
@@ -126,7 +127,7 @@ class Service:
         self._reloading: threading.Thread | None = None
         self._belt = 0, 0
         self._state: State | None = None
-        self._chores_s = 0.0
+        self._chores_s = self._tares_s = 0.0
         self._programs = Programs(setup, self._loop, devices, folder)
         self._commands = Commands(self._loop, devices, self._programs, self._recorder)
         stack.callback(ControlServer(config.state_dir, self._commands.obey).close)
@@ -190,11 +191,18 @@ class Service:
         if levels != self._belt_levels:
             self._belt_levels = levels
             self._recorder.remember(belt_levels=levels)
+        if time.monotonic() >= self._tares_s:
+            self._remember_tares()
         if (state := self._controller.state) != self._state:
             self._state = state
             log.info("state", state=state.value)
             notify(f"{'READY=1' if state != State.STARTING else ''}\nSTATUS={state.value}")
         return True
+
+    def _remember_tares(self) -> None:
+        self._tares_s = time.monotonic() + _TARES_S
+        if scales := self._controller.scales:
+            self._recorder.remember(tares=tuple(tuple(lane.known_g) for lane in scales.tares))
 
     def _wind_down(self) -> None:
         """Stop the feeder, let the fruit on the belt land, and leave every output off."""
@@ -221,7 +229,8 @@ class Service:
         # The last paddle has been reported as it set out, and must finish its stroke.
         self._turn_for(max(o.pulse_ms for o in controller.config.outlets.values()) / 1000)
         controller.shut_down()
-        self._turn_for(0.1)
+        self._turn_for(0.1 + 2 * controller.config.poll_s)
+        self._remember_tares()
         log.info(
             "stopped", **{k: v for k, v in status_of(self._loop).items() if isinstance(v, int)}
         )
@@ -256,6 +265,7 @@ class Service:
 
     def _on_carton(self, carton: Carton) -> None:
         self._recorder.carton(carton)
+        self._devices.witness(carton)
 
     def _on_alarm(self, alarm: Alarm) -> None:
         self._recorder.event("alarm" if alarm.active else "cleared", alarm.code, alarm.text)

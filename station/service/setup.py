@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 import structlog
 
 from station.config import document
+from station.config.board import SIMULATED
 from station.config.calibration import Calibration
-from station.config.line import SIMULATED, LineConfig, Station
+from station.config.line import LineConfig, Station
 from station.config.recipe import load_recipe
 from station.errors import InputError
 from station.grading.judge import Judge

@@ -62,6 +62,19 @@ def _drops(controller: Controller) -> list[Json]:
     return drops
 
 
+def _weigher(controller: Controller) -> Json | None:
+    if not (scales := controller.scales):
+        return None
+    return {
+        "tared_pct": int(100 * min(tares.share_known for tares in scales.tares)),
+        "correction": round(scales.correction, 3),
+        "lanes": [
+            {"lane": lane, "zero_g": round(tares.zero_g, 1), "drifted_cups": tares.drifted_cups}
+            for lane, tares in enumerate(scales.tares, 1)
+        ],
+    }
+
+
 def status_of(loop: Loop) -> Json:
     controller = loop.controller
     program, counts = controller.program, controller.counts
@@ -78,6 +91,7 @@ def status_of(loop: Loop) -> Json:
         "views_per_fruit": round(counts.views / counts.delivered, 1) if counts.delivered else None,
         "lanes": _lanes(controller),
         "drops": _drops(controller),
+        "weigher": _weigher(controller),
         "latency_p50_ms": loop.latency.percentile_ms(50),
         "latency_p99_ms": loop.latency.percentile_ms(99),
         "damaged_packets": loop.board.damaged_packets,

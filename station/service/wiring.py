@@ -24,7 +24,7 @@ def wire(
     leftovers: Leftovers,
 ) -> Loop:
     config = setup.config
-    controller = Controller(config, setup.program, first_fruit_id, leftovers)
+    controller = Controller(config, setup.program, first_fruit_id, leftovers, setup.standing.tares)
     cameras = []
     for i, measurer in enumerate(setup.measurers):
         job = Job(

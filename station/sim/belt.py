@@ -12,6 +12,8 @@ from station.line.geometry import end_mm
 from station.sim.timeline import Timeline
 
 FLOOR = "floor"  # where a glancing blow sends a fruit
+_G_PER_MM3 = 0.00043  # of the diameter cubed: a 75 mm apple weighs 180 g
+_WEIGHT_SPREAD = 0.05
 _DISORDER_MM = 500.0  # one of a close pair may lie this far behind the fruit fed after it
 
 
@@ -29,6 +31,12 @@ class Body:
     lane: int = 0
     slip_mm: float = 0
     """How far it falls behind the encoder on its way to the outlets."""
+
+    @property
+    def weight_g(self) -> float:
+        """Fruit of one size differ a little in shape and density."""
+        spread = 1 + _WEIGHT_SPREAD * random.Random(self.number).uniform(-1, 1)
+        return _G_PER_MM3 * self.diameter_mm**3 * spread
 
 
 class Belt:

@@ -34,7 +34,7 @@ def running(config: LineConfig, login_token: str | None) -> Iterator[None]:
 
 
 def watch(config: LineConfig, attended: bool) -> Iterator[Json]:
-    """Start the feeder, and yield the status until the last fruit has landed.
+    """Start the feeder, and yield the status until the last fruit and carton are counted.
 
     `attended` stands in for the operator who resets the line after an injected fault.
     """
@@ -42,7 +42,12 @@ def watch(config: LineConfig, attended: bool) -> Iterator[Json]:
     while True:
         yield status
         simulation = status["simulation"]
-        if simulation["fed"] == config.simulation.count and not simulation["on_belt"]:
+        uncounted = any(drop["full"] or drop["coming"] for drop in status["drops"])
+        if (
+            simulation["fed"] == config.simulation.count
+            and not simulation["on_belt"]
+            and not uncounted
+        ):
             return
         time.sleep(_POLL_S)
         status = ask(config.state_dir, "status")

@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 
 import structlog
 
-from station.config.line import SIMULATED
+from station.config.board import SIMULATED
 from station.hardware.board import Board, Host
 from station.hardware.camera import Camera
-from station.hardware.serial_port import SerialBoard
+from station.hardware.drivers import open_board
+from station.line.cartons import Carton
 from station.line.fruit import Record
 from station.line.routing import Program
 from station.service.control import Json
@@ -32,7 +33,7 @@ class SimulatedDevices:
         self._rig = LiveRig(setup.config, setup.program, setup.measurers, CONTEXT)
 
     def board(self, host: Host) -> Board:
-        return SerialBoard(self._config, host, self._rig.device)
+        return open_board(self._config, host, self._rig.device)
 
     def camera(self, station: int) -> Callable[[], Camera]:
         simulated = self._config.stations[station].camera.driver == SIMULATED
@@ -41,7 +42,7 @@ class SimulatedDevices:
     def prepare(self, program: Program, measurers: Sequence[Measurer]) -> Callable[[], None]:
         return self._rig.regrade(program, measurers)
 
-    def witness(self, record: Record) -> None:
+    def witness(self, record: Record | Carton) -> None:
         self._rig.witness(record)
 
     def status(self) -> Json:

@@ -26,6 +26,9 @@ class Faults:
     stuck: float = 0
     missed_cup: float = 0
     stray_pulse: float = 0
+    # Only with a weigh cell.
+    lost_weight: float = 0
+    dirty_cup: float = 0
 
     @classmethod
     def named(cls, chances: Mapping[str, float], rollers: bool = False) -> "Faults":

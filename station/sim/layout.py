@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from station.config.line import SIMULATED, LineConfig
-from station.config.recipe import REJECT, Recipe
+from station.config.board import SIMULATED
+from station.config.line import LineConfig
+from station.config.recipe import REJECT, Recipe, load_recipe
 from station.line.routing import Assignment
 
 PITCH_MM = 200.0
@@ -16,6 +17,12 @@ _GRADING_S = 0.12  # from the last camera to the first paddle
 CUP_MM, _VIEW_MM, _LANE_MM = 95.0, 1200.0, 110.0  # which gives 13 views of each fruit
 _FILLED = 0.9  # of the cups
 _MAPPING_S = 0.4  # from a cup's last frame to the first outlet
+
+PACKED = "apple-packed"
+_CHAIN_CUPS = 16  # far fewer than a real chain has, so that taring them takes seconds
+_SCAN_MM = 2.0  # the most that the chain moves in a scan
+_POLLING_S = 0.15
+_APPLE_KG = 0.17
 
 
 def own_outlets(recipe: Recipe) -> dict[str, Assignment]:
@@ -82,6 +89,50 @@ def simulated_rollers(
         },
     }
     return _line(rate_per_s, speed_mm_s, content | settings)
+
+
+def simulated_packhouse(rate_per_s: float, lanes: int = 2, **settings: Any) -> LineConfig:
+    """Rollers on a PLC over Modbus TCP, with a weigh cell and twelve drops."""
+    rollers = simulated_rollers(load_recipe(PACKED), rate_per_s, lanes)
+    usual, speed_mm_s = next(iter(rollers.outlets.values())), rollers.belt.speed_mm_s
+    scan_ms = min(max(1000 * _SCAN_MM / speed_mm_s, 0.1), 2)
+    plc = {"modbus": "tcp", "scan_ms": scan_ms, "poll_ms": min(5 * scan_ms, 10)}
+    first_mm = usual.offset_mm + speed_mm_s * _POLLING_S
+    content = rollers.model_dump(include={"stations", "rollers"}) | {
+        "recipe": PACKED,
+        "board": {"port": SIMULATED, "plc": plc},
+        "weigher": {"offset_mm": 1.5 * CUP_MM, "cups": _CHAIN_CUPS},
+        "outlets": {
+            name: {
+                "outputs": [1 + i * lanes + lane for lane in range(lanes)],
+                "offset_mm": first_mm + i * CUP_MM,
+                "width_mm": usual.width_mm,
+                "lamp": i if outlet.fills else None,
+            }
+            | _stroke(outlet, speed_mm_s)
+            for i, (name, outlet) in enumerate(_drops(rate_per_s, lanes).items())
+        },
+    }
+    return _line(rate_per_s, speed_mm_s, content | settings)
+
+
+def _drops(rate_per_s: float, lanes: int) -> dict[str, Assignment]:
+    """Cartons are small, so that many close, but outlast the changing of their partners."""
+    count = 6 + 3 * lanes + round(rate_per_s)
+    large, small = ("64", "80", "100"), ("125", "163", "216")
+    paired = {
+        "premium-large": Assignment(("premium",), large, ("red",), fill_count=count),
+        "premium-small": Assignment(("premium",), small, ("red",), fill_count=count),
+        "first": Assignment(("first",), fill_kg=round(count * _APPLE_KG, 1)),
+    }
+    return {
+        "reject": Assignment((REJECT,)),
+        **{f"{name}-{side}": outlet for name, outlet in paired.items() for side in "ab"},
+        **{f"premium-pale-{side}": Assignment(("premium",), (), ("pale",)) for side in "ab"},
+        "premium-rest": Assignment(("premium",)),
+        "second-a": Assignment(("second",), share=2),
+        "second-b": Assignment(("second",), share=1),
+    }
 
 
 def _station(offset_mm: float, output: int) -> dict[str, Any]:

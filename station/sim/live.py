@@ -1,15 +1,13 @@
-"""The rig in real time, in a process of its own, behind a pty."""
+"""The rig in real time, in a process of its own, behind a pty or a TCP port."""
 
 import contextlib
 import gc
-import os
 import select
 import shutil
 import socket
 import tempfile
 import threading
 import time
-import tty
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
@@ -18,14 +16,17 @@ from multiprocessing.context import ForkServerContext
 from pathlib import Path
 from typing import Any
 
-from station.config.line import SIMULATED, LineConfig
+from station.config.board import SIMULATED
+from station.config.line import LineConfig
 from station.errors import InputError, StationError
 from station.hardware.camera import Camera
+from station.line.cartons import Carton
 from station.line.fruit import Record
 from station.line.routing import Program
 from station.sim.audit import Audit, Claim
 from station.sim.camera import SimulatedCamera, word_of
 from station.sim.faults import Faults
+from station.sim.jacks import PtyJack, TcpJack
 from station.sim.rig import Exposure, Rig
 from station.sim.roller_rig import RollerRig
 from station.sim.stock import Regraded, Stock, prepare_stock
@@ -81,9 +82,11 @@ class LiveRig:
         """Work out what each fruit earns under a new program; the result puts that into effect."""
         return partial(self._pipe.send, self._stock.graded(program, measurers))
 
-    def witness(self, record: Record) -> None:
-        if self._audited:
-            with contextlib.suppress(ConnectionError):  # `report` says that the rig has stopped
+    def witness(self, record: Record | Carton) -> None:
+        with contextlib.suppress(ConnectionError):  # `report` says that the rig has stopped
+            if isinstance(record, Carton):
+                self._claims.send(record)
+            elif self._audited:
                 self._claims.send(Claim.of(record))
 
     def close(self) -> None:
@@ -124,9 +127,7 @@ def _run(
     pipe: Connection,
     claims: Connection,
 ) -> None:
-    cable, host_end = os.openpty()
-    tty.setraw(host_end)
-    os.set_blocking(cable, False)
+    jack = TcpJack() if config.board.over_tcp else PtyJack()
     start_s, unsent = time.monotonic(), bytearray()
     audit = Audit(start_s) if _is_audited(config) else None
 
@@ -141,22 +142,24 @@ def _run(
     harvest = Regraded(stock, audit)
     rig = (RollerRig if config.rollers else Rig)(config, harvest, unsent.extend, to_camera)
     rig.on_landing = harvest.landed
-    pipe.send(os.ttyname(host_end))
+    pipe.send(jack.device)
     gc.freeze()
     while True:
         wait_s = min(max(start_s + rig.next_event_s() - time.monotonic(), _LEAST_WAIT_S), 1)
-        ready = select.select([cable, pipe.fileno(), claims.fileno()], [], [], wait_s)[0]
+        ready = select.select([*jack.filenos(), pipe.fileno(), claims.fileno()], [], [], wait_s)[0]
         # The clock is read after the bytes, or the board could answer them before they were sent.
-        received = os.read(cable, 4096) if cable in ready else b""
+        received = jack.read(ready)
         rig.advance(time.monotonic() - start_s)
         rig.write(received)
         if unsent:
-            with contextlib.suppress(BlockingIOError):  # nobody reads, and a UART does not wait
-                os.write(cable, unsent)
+            jack.write(bytes(unsent))
             unsent.clear()
         try:
-            if claims.fileno() in ready and (claim := claims.recv()) and audit:
-                audit.hear(claim)
+            while claims.fileno() in ready and claims.poll():
+                if isinstance(claim := claims.recv(), Carton):
+                    rig.crew.hear(claim)
+                elif audit:
+                    audit.hear(claim)
             if pipe.fileno() not in ready:
                 continue
             request = pipe.recv()
@@ -164,6 +167,7 @@ def _run(
             return
         if request is None:
             extra = {"on_belt": rig.tally.on_belt, "landings": dict(rig.landings)}
+            extra["cartons"] = dict(rig.crew.cartons)
             pipe.send(asdict(rig.tally) | extra | harvest.report(rig.tally.fed))
         else:
             harvest.stocks.append((rig.belt.next_at_eye(), request))

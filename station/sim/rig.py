@@ -17,8 +17,11 @@ from station.config.recipe import RECHECK
 from station.line.clocks import WRAP, Window
 from station.sim.belt import Belt, Body
 from station.sim.board import SimulatedBoard
+from station.sim.board_rules import BoardRules
+from station.sim.crew import Crew
 from station.sim.cups import Shown
 from station.sim.faults import Faults
+from station.sim.plc import EVENT_DEPTH, QUEUE_DEPTH, SimulatedPlc
 from station.sim.tally import Earned, Tally
 from station.sim.timeline import Timeline
 
@@ -26,6 +29,7 @@ _TRIGGERED_REACH_MM = 30.0  # a fruit further off centre than this is not the fr
 _NUDGE = 1e-7  # mm past a target, so that rounding cannot leave the belt just short of it
 _READOUT_S = 0.0003
 _FRAME_RATE = 30.0
+_ETHERNET_S, _TCP_RESEND_S = 0.0003, 0.2
 _FREE_REACH_MM = 250.0
 _PATIENCE_S, _ASK_AGAIN_S = 3.0, 0.05  # for word of what a fruit that has landed had earned
 
@@ -63,7 +67,7 @@ class Rig:
         harvest: Harvest,
         to_host: Callable[[bytes], None],
         to_camera: Callable[[Exposure], None],
-        make_board: Callable[..., SimulatedBoard] = SimulatedBoard,
+        make_board: Callable[..., BoardRules] | None = None,
     ) -> None:
         self.now_s = 0.0
         self.timers = Timeline()
@@ -95,7 +99,9 @@ class Rig:
         self._corruptions = self._boots = 0
         self._encoder_mm, self._troubled_to_mm = 0.0, -math.inf
         self._set_speed_mm_s = config.belt.speed_mm_s
-        self._make_board = make_board
+        plc = config.board.plc
+        self._make_board = make_board or (partial(SimulatedPlc, plc) if plc else SimulatedBoard)
+        self.crew = Crew(config, lambda after_s, do: self.timers.at(self.now_s + after_s, do))
         self._boot()
         for i, station in enumerate(config.stations):
             if station.camera.trigger == "free":
@@ -176,9 +182,12 @@ class Rig:
         # At rates that no real belt reaches, no real board's memory would do either.
         room = max(1, math.ceil(self._config.simulation.rate_per_s / 10))
         depths = min(32 * room, 255), 40 * room * 2 ** (room > 1)
-        self.board = self._make_board(
+        if self._config.board.plc:
+            depths = QUEUE_DEPTH, EVENT_DEPTH
+        self.board: BoardRules = self._make_board(
             self._switched, self._boots, *depths, (counts, WRAP - 3_000_000)
         )
+        self.crew.watch(self.board)
 
     def _move_to(self, time_s: float) -> None:
         travel_mm = self.belt.speed_mm_s * (time_s - self.now_s)
@@ -196,15 +205,21 @@ class Rig:
         self._carry(board.run(self.now_s, received), to_board=False)
 
     def _carry(self, data: bytes, to_board: bool) -> None:
-        """Send bytes down the cable, at ten bits a byte."""
+        """Send bytes down the cable. Over TCP, damage only holds them up."""
         if not data or self._under("link_drop"):
             return
+        board = self._config.board
+        takes_s = _ETHERNET_S if board.over_tcp else len(data) * board.byte_s
         if self._corruptions and self._random.random() < 0.5:
             self._corruptions -= 1
             at = self._random.randrange(len(data))
-            data = data[:at] + self._random.randbytes(self._random.randrange(3)) + data[at + 1 :]
+            noise = self._random.randbytes(self._random.randrange(3))
+            if board.over_tcp:
+                takes_s += _TCP_RESEND_S
+            else:
+                data = data[:at] + noise + data[at + 1 :]
         start_s = max(self._wire_free_s[to_board], self.now_s)
-        self._wire_free_s[to_board] = start_s + 10 * len(data) / self._config.board.baud
+        self._wire_free_s[to_board] = start_s + takes_s
         arrive = self._reach_board if to_board else self._to_host
         self.timers.at(self._wire_free_s[to_board], partial(arrive, data))
 
@@ -217,6 +232,8 @@ class Rig:
             lag_s = max(self._lags_s[output] + jitter_s, 0)
             moves_s = self._moved_s[output] = max(self.now_s + lag_s, self._moved_s[output])
             self.timers.at(moves_s, partial(self.belt.move_motor, output, on))
+        elif on and output in self.crew.signals:
+            self.crew.take(self.crew.signals[output])
         elif on:
             self._expose(self._triggers[output])
 
@@ -303,6 +320,7 @@ class Rig:
     def _landed(self, body: Body) -> None:
         self.landings[body.landed or ""] += 1
         self.on_landing(body)
+        self.crew.landed(body)
         self._score(body, self.now_s + _PATIENCE_S)
 
     def _score(self, body: Body, until_s: float) -> None:

@@ -1,13 +1,15 @@
 """The rig, with a chain of cups in place of the belt."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 
 from station.config.line import LineConfig
 from station.line.rolling import WATCHED_SHARE
 from station.sim.belt import Body
 from station.sim.cups import Cups
+from station.sim.plc import SimulatedPlc
 from station.sim.rig import Exposure, Rig
+from station.sim.weigher import Bridge
 
 _FED_CUPS_AHEAD = 2  # of the cup sensor
 _STRAY_FLAG = 0.05  # of the pitch
@@ -19,6 +21,11 @@ class RollerRig(Rig):
     """Each cup is filled by chance, so that the lanes together get the rate that was asked for."""
 
     belt: Cups
+
+    @cached_property
+    def bridge(self) -> Bridge:
+        assert self._config.weigher
+        return Bridge(self._config.weigher, self._config.lanes, self._config.simulation.seed)
 
     def _make_belt(self, config: LineConfig, on_landing: Callable[[Body], None]) -> Cups:
         return Cups(config, on_landing)
@@ -32,6 +39,9 @@ class RollerRig(Rig):
             filled = self._random.random() < self._fruit_per_frame / self._config.lanes
             if filled and belt.fed < self.supply:
                 self._fill(lane, eye_mm)
+        if weigher := self._config.weigher:
+            cup = round(eye_mm / pitch_mm) % weigher.cups
+            belt.marks.at(eye_mm + weigher.offset_mm, partial(self._weigh, cup, eye_mm))
         if not self._strikes("missed_cup", belt.fed - fed):
             belt.flag(eye_mm)
         else:
@@ -39,6 +49,20 @@ class RollerRig(Rig):
         if self._strikes("stray_pulse", belt.fed - fed):
             belt.flag(eye_mm + self._random.uniform(0.25, 0.75) * pitch_mm, _STRAY_FLAG)
             self._trouble(eye_mm)
+
+    def _weigh(self, cup: int, eye_mm: float) -> None:
+        assert isinstance(self.board, SimulatedPlc)
+        row = [b for b in self.belt.bodies.values() if abs(b.eye_mm - eye_mm) < self._pitch_mm / 2]
+        for lane in range(self._config.lanes):
+            held = [body for body in row if body.lane == lane]
+            if self._strikes("dirty_cup", len(held)):
+                self.bridge.soil(lane, cup)
+            if self._strikes("lost_weight", len(held)):
+                for body in held:
+                    body.touched = True
+            else:
+                load_g = sum(body.weight_g for body in held)
+                self.board.weigh(lane, cup == 0, self.bridge.reading_g(lane, cup, load_g))
 
     def _fill(self, lane: int, eye_mm: float) -> None:
         first = self._seat(lane, eye_mm)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from station.config.line import SIMULATED, LineConfig
+from station.config.board import SIMULATED
+from station.config.line import LineConfig
 from station.grading.limits import size_class
 from station.grading.verdict import Doubt
 from station.images.folder import Folder

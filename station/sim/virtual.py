@@ -1,5 +1,6 @@
 """The real controller and the real protocol against the rig, on a virtual clock."""
 
+import math
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -7,12 +8,15 @@ from typing import Protocol
 
 from station.config.line import LineConfig
 from station.hardware.link import Link
+from station.hardware.plc_link import PlcLink
+from station.hardware.session import Session
 from station.line.admission import Triage, time_to_spare_s
 from station.line.alarms import Effect
+from station.line.cartons import Carton, Leftovers
 from station.line.controller import PING_S, Controller
 from station.line.fruit import Record, Sighting
 from station.line.routing import Program
-from station.sim.board import SimulatedBoard
+from station.sim.board_rules import BoardRules
 from station.sim.rig import Exposure, Harvest, Rig
 from station.vision.traffic import Traffic
 from station.vision.view import View
@@ -35,15 +39,34 @@ class Virtual(ABC):
         program: Program,
         harvest: Harvest,
         kind: type[Rig],
-        make_board: Callable[..., SimulatedBoard] = SimulatedBoard,
+        make_board: Callable[..., BoardRules] | None = None,
     ) -> None:
-        self.controller = Controller(config, program)
+        self.cartons: dict[int, Carton] = {}
+        """Each as it now is, as the records would have them."""
+        self._starts, self._wake_s = 0, math.inf
+        self._start_host(Controller(config, program))
         self.rig = kind(config, harvest, self._from_board, self._from_camera, make_board)
         self._paused_until_s = 0.0
-        self._link = Link(self.controller, config.board.heartbeat_timeout_ms / 1000, 0, session=1)
-        for station in range(len(config.stations)):
-            self.controller.camera_ready(station)
         self._every(_TICK_S, self._transmit)
+
+    def crash_host(self) -> None:
+        """Start a new controller with no warning, on what the last one would have stored."""
+        old, left = self.controller, tuple(c for c in self.cartons.values() if not c.taken)
+        leftovers = Leftovers(left, max(self.cartons, default=0) + 1, unsure=old.on_belt > 0)
+        tares = [lane.known_g for lane in old.scales.tares] if old.scales else []
+        self._start_host(Controller(old.config, old.program, old.next_fruit_id, leftovers, tares))
+
+    def _start_host(self, controller: Controller) -> None:
+        self.controller, config = controller, controller.config
+        self._starts += 1
+        session = self._starts << 20
+        self._link: Session
+        if plc := config.board.plc:
+            self._link = PlcLink(controller, config, plc, session)
+        else:
+            self._link = Link(controller, config.board.heartbeat_timeout_ms / 1000, 0, session)
+        for station in range(len(config.stations)):
+            controller.camera_ready(station)
 
     def attend(self) -> None:
         """Have an operator look in now and then, to reset the line and start it."""
@@ -90,8 +113,20 @@ class Virtual(ABC):
         if self._deferred(self._transmit):
             return
         self.rig.write(self._link.transmit(self.rig.now_s))
+        if (due_s := self._link.due_s) < self._wake_s or self._wake_s <= self.rig.now_s:
+            self._wake_s = due_s
+            if due_s < math.inf:
+                self.rig.timers.at(due_s, self._wake)
+        for carton in self.controller.packer.changes:
+            self.cartons[carton.id] = carton
+            self.rig.crew.hear(carton)
+        self.controller.packer.changes.clear()
         self.controller.graded_s.clear()
         self._tell_cameras()
+
+    def _wake(self) -> None:
+        if self.rig.now_s >= self._wake_s:
+            self._transmit()
 
     def _from_board(self, data: bytes) -> None:
         if self._deferred(lambda: self._from_board(data)):
@@ -112,7 +147,7 @@ class VirtualLine(Virtual):
         config: LineConfig,
         program: Program,
         harvest: MeasuredHarvest,
-        make_board: Callable[..., SimulatedBoard] = SimulatedBoard,
+        make_board: Callable[..., BoardRules] | None = None,
     ) -> None:
         super().__init__(config, program, harvest, Rig, make_board)
         self._harvest, self.measuring_s = harvest, 0.0

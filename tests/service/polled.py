@@ -28,7 +28,7 @@ LATE_S = 0.25  # the most by which a software trigger follows the board's, on a 
 class PolledBoard:
     """A belt at a steady speed, with a fruit every PITCH_MM while it is told to feed."""
 
-    connected, queue_depth, damaged_packets = False, None, 0
+    connected, queue_depth, damaged_packets, due_s = False, None, 0, float("inf")
 
     def __init__(self, belt, host):
         self.struck_mm = []
