@@ -18,7 +18,7 @@ from station.config.recipe import load_recipe
 from station.config.users import read_users
 from station.grading.judge import Judge
 from station.learn.teach import retrain
-from station.records import browse
+from station.records import lessons
 from station.records.album import Album
 from station.records.database import connect
 from station.records.migrations import upgrade
@@ -246,6 +246,6 @@ def test_fruit_graded_under_the_old_features_still_teach_from_their_pictures(gra
             for camera in (0, 1):
                 row = record.fruit_id, camera, shot.width, shot.height, shot.outline, shot.jpeg
                 db.execute("INSERT INTO pictures VALUES (?, ?, 0, 0, ?, ?, ?, '', ?)", row)
-            browse.correct(db, record.fruit_id, record.verdict.grade, "engineer")
+            lessons.correct(db, record.fruit_id, record.verdict.grade, "engineer")
     result = retrain(tmp_path, version, tmp_path / "candidate")
-    assert result["candidate_right"] == result["held_out"] == 13
+    assert result.candidate.right == sum(result.held_out.values()) == 13

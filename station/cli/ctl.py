@@ -41,7 +41,7 @@ def ctl(
             "Give a recipe's name or path after `recipe`, an outlet after `close` or `emptied`, "
             "and nothing after the others."
         )
-    arguments = {}
+    arguments: dict[str, Any] = {}
     if name:
         arguments = (
             {"outlet": name} if of_a_carton else {"recipe": str(find_recipe(name, Path.cwd()))}

@@ -54,7 +54,7 @@ def equip(app: Flask, lane: str) -> None:
 
 def tone(name: str | None, grades: Sequence[str]) -> str:
     """A grade's colour, from the best to the worst, as a class of the style sheet."""
-    if name not in grades:
+    if name is None or name not in grades:
         return {RECHECK: "doubt", UNACCOUNTED: "lost"}.get(name or "", "other")
     rank, last = list(grades).index(name), len(grades) - 1
     return f"rank{_TONES - 1 if rank == last else rank * (_TONES - 1) // last}"

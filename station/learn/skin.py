@@ -88,7 +88,7 @@ def fit_skin(
         sources = [each for each in (sound, sound, drawn, drawn) if each]
         source = bare if bare and number % 8 == 0 else sources[rng.integers(len(sources))]
         paint = source is not bare and rng.random() < (0.65 if source is sound else 0.3)
-        example = source[rng.integers(len(source))]
+        example = source[int(rng.integers(len(source)))]
         variant = example.variant(rng, white_balance, _BRUSHES if paint else ())
         return _some_cells(variant, network, white_balance, rng)
 

@@ -67,7 +67,7 @@ def sample_of(db: sqlite3.Connection, lot_id: int, running: Judge, versions: Ver
         return Sample(np.empty(0, int), {}, [], np.empty(0), [], gate)
     ids, numbers, grades, confidences, doubts, cuts, own, *columns, _ = zip(*rows, strict=True)
     figures = {name: np.array(each, float) for name, each in zip(PHRASES, columns, strict=True)}
-    own_kinds = [json.loads(each) if each else {} for each in own]
+    own_kinds: list[dict[str, float]] = [json.loads(each) if each else {} for each in own]
     for kind in {kind for each in own_kinds for kind in each}:
         figures[OWN_KIND + kind] = np.array([each.get(kind) for each in own_kinds], float)
     said, doubted = list(zip(numbers, grades, strict=True)), list(zip(doubts, cuts, strict=True))

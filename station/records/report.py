@@ -17,6 +17,7 @@ from station.records import gaps
 from station.records.budgets import without_features
 from station.records.database import NO_LOT
 from station.records.gaps import when
+from station.records.packout import Packed, about_weights, cartons_of
 from station.records.tally import COUNTED, UNTALLIED
 from station.records.totals import (
     HISTOGRAMS,
@@ -31,10 +32,8 @@ from station.records.versions import Versions
 from station.records.words import cause_label
 from station.spreadsheet import row_writer
 
-_COLUMNS = (
-    *("lot", "grower", "variety", "outlet", "grade", "size_class", "count", "weight_kg"),
-    *("packed", "recipe", "versions", "started", "ended", "final"),
-)
+_COLUMNS = "lot", "grower", "variety", "outlet", "grade", "size_class", "count", "weight_kg"
+_ABOUT_COLUMNS = "packed", "recipe", "versions", "started", "ended", "final"
 _NO_ROW = {
     THINNED: "{} fruit are in these totals, but their own records were thinned to save space.",
     UNSTORED: "{} fruit are in these totals, but the disk would not take their own records.",
@@ -50,7 +49,9 @@ class Line:
     size_class: str
     count: int
     weight_kg: float | None
-    """Estimated from the pictures, over those of them that could be sized."""
+    """Over those of them that could be sized."""
+    weighed: int = 0
+    """How many of them were weighed. The others' weights are estimated from the pictures."""
 
     @property
     def packed(self) -> bool:
@@ -76,6 +77,11 @@ class Report:
     recipes: list[RecipeUsed]
     on_belt: int
     """Its fruit that have yet to land, and are in none of the figures."""
+    cartons: list[Packed]
+
+    @property
+    def about_weights(self) -> str:
+        return about_weights(sum(line.weighed for line in self.lines), self.count)
 
     @property
     def count(self) -> int:
@@ -115,6 +121,7 @@ def lot_report(db: sqlite3.Connection, lot_id: int, versions: Versions | None = 
         db.execute("BEGIN")  # so that every table below counts the same fruit
         lines, bars = lines_in(db, lot_id), bars_in(db, lot_id, [*HISTOGRAMS, VERSION])
         rechecks, on_belt = rechecks_in(db, lot_id), gaps.on_belt(db, lot_id)
+        thinned, cartons = _thinned(db, lot_id), cartons_of(db, lot_id)
     histograms = {
         title: histogram(bars[name], width) for name, (title, width, _) in HISTOGRAMS.items()
     }
@@ -126,12 +133,13 @@ def lot_report(db: sqlite3.Connection, lot_id: int, versions: Versions | None = 
         WHERE kind = 'gap' AND coalesce(lot_id = ?, time BETWEEN ? AND ?)"""
     span = lot["started"] or 0, lot["ended"] or 1e18
     missing = [text for (text,) in db.execute(query, (lot_id, *span))]
-    return Report(lot, lines, rechecks, histograms, missing, _thinned(db, lot_id), recipes, on_belt)
+    return Report(lot, lines, rechecks, histograms, missing, thinned, recipes, on_belt, cartons)
 
 
 def as_csv(report: Report) -> str:
     write = row_writer(stream := io.StringIO())
-    write(_COLUMNS)
+    weighs = any(line.weighed for line in report.lines)
+    write((*_COLUMNS, *["weighed"] * weighs, *_ABOUT_COLUMNS))
     names = "; ".join(dict.fromkeys(used.name for used in report.recipes)) or report.lot["recipe"]
     numbers = " ".join(str(used.version) for used in report.recipes)
     times = (when(cast("float | None", report.lot[key])) for key in ("started", "ended"))
@@ -139,7 +147,7 @@ def as_csv(report: Report) -> str:
     lot = report.lot["id"], report.lot["grower"], report.lot["variety"]
     for line in report.lines:
         figures = line.outlet, line.grade, line.size_class, line.count, line.weight_kg
-        write((*lot, *figures, "yes" if line.packed else "no", *about))
+        write((*lot, *figures, *[line.weighed] * weighs, "yes" if line.packed else "no", *about))
     return "\ufeff" + stream.getvalue()  # without the mark, Excel garbles a grower's accents
 
 
@@ -156,8 +164,8 @@ def _pages() -> jinja2.Environment:
 
 
 def lines_in(db: sqlite3.Connection, lot_id: int) -> list[Line]:
-    query = f"""SELECT outlet, grade, size_class, sum(count), round(sum(weight_g) / 1000, 3)
-        FROM {COUNTED} GROUP BY 1, 2, 3 ORDER BY 1, 2, min(least_mm)"""
+    query = f"""SELECT outlet, grade, size_class, sum(count), round(sum(weight_g) / 1000, 3),
+        sum(weighed) FROM {COUNTED} GROUP BY 1, 2, 3 ORDER BY 1, 2, min(least_mm)"""
     return [Line(*row) for row in db.execute(query, {"lot": lot_id})]
 
 

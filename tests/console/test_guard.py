@@ -8,24 +8,22 @@ from unittest import mock
 import pytest
 
 from station.config.line import Console, load_line
+from station.config.users import read_users
 from station.console.app import make_app
+from station.console.recipe_form import fields_of
 from station.console.users import new_user, write_users
-from tests.service.lane import example, lane
+from station.records.versions import Versions
+from tests.console.screens import PASSWORD
 from tests.support import station
-
-PASSWORD = "a long phrase"
-
-
-@pytest.fixture(scope="module")
-def line(graded_folder):
-    with lane(example() | {"simulation": {"pictures": str(graded_folder)}}) as made:
-        yield made.launch()
 
 
 @pytest.fixture
 def console(line):
+    if "engineer" not in (users := read_users(line.state_dir)):
+        users["engineer"] = new_user("engineer", PASSWORD)
     write_users(
-        line.state_dir, {role: new_user(role, PASSWORD) for role in ("operator", "engineer")}
+        line.state_dir,
+        users | {"operator": users["engineer"].model_copy(update={"role": "operator"})},
     )
 
     def client(role=None, token=None, **settings):
@@ -47,9 +45,8 @@ def test_on_loopback_anyone_may_look_but_a_change_needs_a_login(console, line):
 
 def test_on_another_address_looking_needs_a_login_too(console):
     client = console(host="0.0.0.0")
-    assert {client.get(path).location for path in ("/", "/fruit", "/reports/0.csv", "/log")} == {
-        "/login"
-    }
+    for path in ("/", "/fruit", "/reports/0.csv", "/log"):
+        assert client.get(path).location.startswith("/login")
     assert (client.get("/healthz").json, client.get("/metrics").status_code) == (
         {"state": "stopped"},
         401,
@@ -61,7 +58,9 @@ def test_on_another_address_looking_needs_a_login_too(console):
 
 
 def test_an_operator_may_preview_but_not_change_the_recipe_or_the_model(console, line):
-    client, edit = console("operator"), {"version": 1, "min_confidence": 0.7}
+    client, version = console("operator"), line.status()["version"]
+    edit = fields_of(Versions(line.state_dir).settings(version)).to_dict(flat=False)
+    edit |= {"version": version, "confidence_pct": 50}
     assert client.post("/recipe", data=client.form | edit).status_code == 200
     for path in (
         "/recipe",
@@ -69,25 +68,34 @@ def test_an_operator_may_preview_but_not_change_the_recipe_or_the_model(console,
         "/teach/retrain",
         "/teach/promote",
         "/teach/roll-back",
+        "/setup/backup",
+        "/setup/new-fruit",
+        "/setup/cameras/1/region",
     ):
         assert client.post(path, data=client.form | edit | {"action": "apply"}).status_code == 403
-    assert line.status()["version"] == 1
+    assert line.status()["version"] == version
 
 
 @pytest.mark.parametrize(
-    ("edit", "says"),
+    ("sender", "stops"),
     [
-        ({"max_defect_pct-0": "lots"}, "should be a valid number"),
-        ({}, "No outlet takes the grade premium"),
+        ({}, True),
+        ({"environ_base": {"REMOTE_ADDR": "192.0.2.7"}}, False),
+        ({"headers": {"X-Forwarded-For": "192.0.2.7"}}, False),
     ],
 )
-def test_a_bad_edit_is_explained_and_changes_nothing(console, line, edit, says):
-    client = console("engineer")
-    answer = client.post(
-        "/recipe",
-        data=client.form | {"version": 1, "min_confidence": 0.6, "action": "apply"} | edit,
-    )
-    assert (answer.status_code, says in answer.text, line.status()["version"]) == (400, True, 1)
+def test_stop_needs_no_login_only_at_the_stations_own_screen(console, line, sender, stops):
+    client = console(host="0.0.0.0")
+    line.ask("start")
+    client.post("/line/stop", **sender)
+    assert line.status()["started"] != stops
+    assert ('id="stop"' in client.get("/login", **sender).text) == stops
+
+
+@pytest.mark.parametrize(("wanted", "goes"), [("/log?q=a", "/log?q=a"), ("//other.example", "/")])
+def test_a_login_leads_on_only_to_a_page_of_the_consoles(console, wanted, goes):
+    form = {"name": "engineer", "password": PASSWORD, "next": wanted}
+    assert console().post("/login", data=form).location == goes
 
 
 @pytest.mark.parametrize(
@@ -97,7 +105,7 @@ def test_a_bad_edit_is_explained_and_changes_nothing(console, line, edit, says):
 def test_another_sites_request_is_refused_even_with_the_token(console, headers):
     client = console("engineer")
     assert client.post("/line/stop", data=client.form, headers=headers).status_code == 403
-    assert client.post("/line/stop", data={"csrf": "guess"}).status_code == 403
+    assert client.post("/line/reset", data={"csrf": "guess"}).status_code == 403
     assert client.post("/line/stop", data=client.form).status_code == 303
 
 
@@ -137,5 +145,5 @@ def test_a_session_ends_with_its_account_and_no_password_is_stored(console, line
         mock.patch.object(sys, "stdin", io.StringIO()),
     ):
         assert station("user", "add", "operator", "--config", line.path).status == 0
-    assert client.post("/line/stop", data=client.form).location == "/login"
+    assert client.post("/line/start", data=client.form).location == "/login"
     assert "phrase" not in (line.state_dir / "users.yaml").read_text()

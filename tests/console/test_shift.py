@@ -1,131 +1,181 @@
-"""A whole shift in Chromium, on the simulated line."""
+"""A shift on the simulated line. What is shown is true."""
 
 import csv
-import os
-import shutil
+import zipfile
 from collections import Counter
-from pathlib import Path
 
-import pytest
+from playwright.sync_api import expect
 
-from station.console.users import new_user, write_users
-from tests.service.lane import example, free_port, lane
-from tests.support import eventually, needs
+from tests.console.screens import rows, settle, sort
+from tests.support import eventually
 
 GROWER = '=<img src=x onerror="alert(1)">Müller'
-PAGES = "", "lots", "fruit", "recipe", "teach", "reports", "log", "login"
+FIRST = "first: all defects at most"
+OPERATORS_PAGES = (
+    "/",
+    "/lots",
+    "/fruit",
+    "/recipe",
+    "/recipe/versions",
+    "/teach",
+    "/reports",
+    "/log",
+)
 
 
-@pytest.fixture
-def page():
-    needs(shutil.which("chromium"), "chromium is absent")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        made = browser.new_page(viewport={"width": 1280, "height": 800})
-        made.set_default_timeout(120_000)
-        yield made
-        browser.close()
+def outlets(fruit):
+    return Counter(outlet for _, outlet in fruit)
 
 
-def tap(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
+def test_a_lot_from_its_start_to_its_report(screen, line):
+    anna = screen("anna", "/lots")
+    anna.start_lot(GROWER)
+    expect(anna("#lot")).to_contain_text(GROWER)
+    lot, landed = line.status()["lot_id"], Counter(line.status()["simulation"]["landings"])
+    anna.open("/").tap("Start")
+    expect(anna("#state")).to_have_text("running")
+    line.sorts(20)
+    anna.page.mouse.move(600, 400)
+    anna.page.mouse.down()  # a finger rests on the screen
+    line.ask("recipe", recipe="orange")
+    expect(anna("#bar")).to_contain_text("orange")
+    anna.page.mouse.up()
+    line.sorts(3)
+    line.ask("restore", version=1)
+    expect(anna("#latest image").first).to_be_visible()
+    anna.look("live")
+    anna.open("/reports")
+    expect(anna("#provisional")).to_contain_text("more fruit are on the belt")
+    anna.tap("Stop")
+    settle(line)
+
+    truth = Counter(line.status()["simulation"]["landings"]) - landed
+    expect(anna.open("/")("#count")).to_have_text(str(truth.total()))
+    assert anna.figures("#pack-out", "premium") == [truth["premium"]]
+    line.ask("end_lot")
+    expect(anna.open("/lots")(f"#lot-{lot}")).to_contain_text(f"{truth.total()} fruit")
+    anna.open(f"/reports/{lot}")
+    expect(anna("#recipes")).to_contain_text("orange, version")
+    expect(anna("#provisional")).to_have_count(0)
+    assert anna.figures("#by-grade", "premium") == [truth["premium"]]
+    with anna.page.expect_download() as download:
+        anna.page.get_by_role("link", name="Export CSV").click()
+    table = list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
+    assert Counter(row["outlet"] for row in table for _ in range(int(row["count"]))) == truth
+    assert {(r["grower"], r["recipe"], r["final"]) for r in table} == {
+        (f"'{GROWER}", "apple; orange", "yes")
+    }
+    assert all(row["started"][:2] == row["ended"][:2] == "20" for row in table)
+
+    anna.open("/lots?q=MÜLLER")
+    expect(anna(".lot")).to_have_count(1)
+    anna.open(f"/fruit?lot={lot}&show=grade:reject")(".card").first.click()
+    expect(anna(".broken").first).to_be_visible()
+    anna.look("one-fruit")
+    for path in (*OPERATORS_PAGES[1:], "/recipe/versions/1", "/setup", "/setup/new-fruit"):
+        anna.open(path).look(path.replace("/", "-")[1:])
 
 
-def look(page, name):
-    """Nothing overflows sideways at either size. STATION_TEST_SCREENSHOTS keeps the pictures."""
-    for width, height in ((390, 844), (1280, 800)):
-        page.set_viewport_size({"width": width, "height": height})
-        assert page.evaluate("document.documentElement.scrollWidth") <= width, name
-        if folder := os.environ.get("STATION_TEST_SCREENSHOTS"):
-            page.screenshot(path=Path(folder) / f"{name}-{width}.png")
+def test_the_preview_is_against_the_running_recipe_and_says_where_fruit_will_go(screen, line):
+    line.ask("start_lot", grower="North", variety="Gala")
+    assert outlets(sort(line, 20))["first"]
+    anna = screen("anna", "/recipe")
+    anna.type(FIRST, "0,6")
+    anna.preview()
+    now, then = anna.figures("#effect-outlets", "first")
+    assert then == 0 < now
+    assert anna("#limit-max_defect_pct .edge").last.locator("image").count() == 4
+    anna.look("preview")
+    anna.tap("Apply")
+    anna.is_told("sorts from the next fruit")
+    assert not outlets(sort(line, 10))["first"]
+
+    # The lot's history is now mixed. Loosening the limit can only add to first.
+    anna.open("/recipe").type(FIRST, "5")
+    anna.preview()
+    now, then = anna.figures("#effect-outlets", "first")
+    assert now == 0 < then
+    anna.type("Recheck a fruit unless the model is this sure, %", "99,9")
+    anna.field("Outlet second").get_by_label("second").uncheck()
+    anna.preview()
+    expect(anna("#effect")).to_contain_text("No outlet takes the grade second")
+    expect(anna("#effect")).to_contain_text("Least confidence: 70% → 99.9%")
+    assert anna.button("Apply").count() == 0
 
 
-def test_a_shift(page):
-    port, errors, requested = free_port(), [], set()
-    page.on("pageerror", lambda error: errors.append(error))
-    page.on("dialog", lambda dialog: errors.append(dialog.message))
-    page.on("request", lambda request: requested.add(request.url.split("/")[2]))
-    with lane(example() | {"console": {"port": port}}) as line:
-        write_users(line.state_dir, {"engineer1": new_user("engineer", "a long phrase")})
-        home = line.launch().console(port)
-        page.goto(home)
-        tap(page, "Start")
-        page.get_by_label("Name").fill("engineer1")
-        page.get_by_label("Password").fill("a long phrase")
-        tap(page, "Log in")
-        assert line.status()["state"] == "stopped"
+def test_grades_sizes_colours_and_cartons_are_edited_and_fruit_follow(screen, line):
+    anna = screen("anna", "/recipe")
+    anna.type("Name of grade 1", "export")
+    anna.tap("Add a colour")
+    anna.type("Name of colour 1", "any red")
+    anna.type("new colour figure", "0")
+    anna.tap("Add a size")
+    anna.type("Name of size 5", "tiny")
+    anna.type("new size figure", "1")
+    anna.preview()
+    first, second = anna.field("Outlet first"), anna.field("Outlet second")
+    first.get_by_label("first").uncheck()
+    second.get_by_label("first").check()
+    first.get_by_label("export").check()
+    first.get_by_text("Sizes, colours and cartons").click()
+    first.get_by_label("any red").check()
+    first.get_by_label("Fill to").fill("2")
+    anna.preview()
+    anna.tap("Apply")
+    anna.is_told("sorts from the next fruit")
 
-        page.get_by_role("link", name="Lots").click()
-        page.get_by_label("Grower").fill(GROWER)
-        page.get_by_label("Variety").fill("Gala")
-        tap(page, "Start lot")
-        page.get_by_role("link", name="Live").click()
-        tap(page, "Start")
-        page.locator(".pictures svg").nth(1).wait_for()
-        assert GROWER in page.locator("#headline").inner_text()
-        line.sorts(36)
+    fruit = sort(line, 20)
+    assert [grade for grade, outlet in fruit if outlet == "first"] == ["export"] * 2
+    assert ("first", "second") in fruit
+    anna.open("/")
+    expect(anna(".drop.full")).to_contain_text("apple, export, any red")
+    anna(".drop.full").scroll_into_view_if_needed()
+    anna.look("live-carton")
+    anna.tap("Carton changed")
+    expect(anna(".drop.full")).to_have_count(0)
+    anna.open("/log?q=outlet+first&kind=actions")
+    expect(anna(".event").nth(0)).to_contain_text(
+        "Outlet first: from first to export, colour any red"
+    )
 
-        page.get_by_role("link", name="Fruit", exact=True).click()
-        page.get_by_label("Show").select_option("grade:reject")
-        tap(page, "Filter")
-        page.locator(".card").first.click()
-        assert "second allows 10%" in page.locator("#reason").inner_text()
-        assert page.locator(".broken").count() == 3
-        look(page, "one-fruit")
+    line.ask("restore", version=1)
+    options = anna.open("/fruit?lot=0")("[name=show] option").all_inner_texts()
+    assert "export" in options
+    expect(anna.open("/lots")("#lot-0")).to_contain_text("Fruit outside any lot")
 
-        page.get_by_role("link", name="Recipe").click()
-        page.get_by_label("first max defect, %").fill("2.2")
-        tap(page, "Preview")
-        was, would = map(
-            int, page.locator("#effect-grade tr", has_text="second").inner_text().split()[1:3]
+
+def test_the_log_names_the_lot_and_recipe_and_has_nothing_that_did_not_happen(screen, line):
+    line.ask("start_lot", grower="Logged", variety="Gala")
+    for command, arguments in (("stop", {}), ("reset", {}), ("restore", {"version": 1})):
+        assert line.ask(command, **arguments)["done"] == ""
+    lot = line.ask("start")["lot_id"]
+    eventually(
+        lambda: "Started the f" in rows(line, "SELECT text FROM events ORDER BY seq DESC")[0][0]
+    )
+    events = screen("olga", "/log?kind=actions")(".event")
+    expect(events.nth(0)).to_contain_text(f"Started the feeder, in lot {lot} with apple")
+    expect(events.nth(1)).to_contain_text(f"Started lot {lot}: Logged, Gala.")
+
+
+def test_an_operator_sees_no_button_of_an_engineers(screen, line):
+    line.ask("recipe", recipe="orange")
+    olga = screen("olga", "/recipe")
+    olga.type(FIRST, "4")
+    olga.preview()
+    seen = set(olga("#page button").all_inner_texts())
+    for path in ("/recipe/versions/1", "/teach", "/setup"):
+        seen |= set(olga.open(path)("#page button, #page a").all_inner_texts())
+    assert {"Preview", "Stop"} <= seen
+    assert not seen & {"Apply", "Change to apple", "Retrain", "Back up now", "Setup"}
+
+
+def test_a_backup_is_a_button(screen, line):
+    anna = screen("anna", "/setup")
+    anna.tap("Back up now")
+    with anna.page.expect_download() as download:
+        anna.page.get_by_role("link", name="Download the backup").click()
+    with zipfile.ZipFile(download.value.path()) as copy:
+        assert {"state/records.sqlite", "state/users.yaml", "config/line.yaml"} <= set(
+            copy.namelist()
         )
-        assert (would > was, line.status()["version"]) == (True, 1)
-        look(page, "preview")
-        tap(page, "Apply")
-        page.get_by_role("heading", name="version 2").wait_for()
-
-        page.get_by_role("link", name="Teach").click()
-        for i in range(9):
-            card = page.locator(".card").nth(i)
-            grade = card.locator("b").inner_text()
-            # The last is corrected. It is held out, so it cannot leave a grade with no fruit.
-            answer = grade if i < 8 else "second" if grade == "first" else "first"
-            with page.expect_navigation():
-                card.get_by_role("button", name=answer).click()
-        assert page.locator("[aria-pressed=true]").count() == 9
-        tap(page, "Retrain")
-        assert "Of 3 graded fruit" in page.locator("#comparison").inner_text()
-        look(page, "compared")
-        tap(page, "Promote")
-        page.get_by_role("button", name="Roll back").wait_for()
-        assert (line.sorts(6)["version"], line.status()["state"]) == (3, "running")
-        for name in PAGES:
-            page.goto(f"{home}/{name}")
-            look(page, name or "live")
-        page.goto(f"{home}/teach")
-        page.get_by_role("button", name="Roll back").click()
-        eventually(lambda: line.status()["version"] == 4)
-
-        page.goto(home)
-        tap(page, "Stop")
-        eventually(
-            lambda: not (now := line.status())["simulation"]["on_belt"] and not now["on_belt"]
-        )
-        landed = line.status()["simulation"]
-        eventually(
-            lambda: (
-                page.goto(f"{home}/reports")
-                and page.locator("#total").inner_text() == str(landed["fed"])
-            )
-        )
-        with page.expect_download() as download:
-            page.get_by_role("link", name="Export CSV").click()
-        rows = list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
-    totals = Counter()
-    for row in rows:
-        totals[row["outlet"]] += int(row["count"])
-    assert (totals, landed["misrouted"]) == (landed["landings"], 0)
-    assert {row["grower"] for row in rows} == {f"'{GROWER}"}
-    assert (errors, requested) == ([], {f"127.0.0.1:{port}"})
+    assert screen("olga").context.request.get(f"{line.home}/setup/backup.zip").status == 403

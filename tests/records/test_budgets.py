@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from station.config.line import Records
-from station.records import browse
+from station.records import browse, lessons
 from station.records.album import Snapshot
 from station.records.budgets import GOOD, add_pictures, thin
 from station.records.database import connect
@@ -26,7 +26,7 @@ def test_thinning_takes_the_oldest_spares_what_people_graded_and_changes_no_figu
     graded = next(r for r in records if r.verdict.grade)
     with stored(tmp_path, records) as db:
         whole = lot_report(db, 0)
-        browse.correct(db, graded.fruit_id, "reject", "anna")
+        lessons.correct(db, graded.fruit_id, "reject", "anna")
         with db:
             thin(db, Records(fruit_mb=0.006, features_mb=0.005))
         report, rows, vectors = lot_report(db, 0), ids(db, "fruit", "id"), ids(db, "views")
@@ -45,7 +45,7 @@ def test_a_picture_that_a_person_graded_stays_and_leaves_the_budget_to_the_other
         for fruit_id in range(1, 9):
             add_pictures(db, [(fruit_id, 0, GOOD, shot)], budgets)
             if fruit_id <= 4:
-                browse.correct(db, fruit_id, "reject", "anna")
+                lessons.correct(db, fruit_id, "reject", "anna")
         assert ids(db, "pictures") == [1, 2, 3, 4, 7, 8]
 
 

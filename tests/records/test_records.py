@@ -23,10 +23,12 @@ from station.records import browse, recorder
 from station.records.album import Snapshot
 from station.records.budgets import GOOD, REJECTED_OR_DOUBTFUL
 from station.records.database import END_LOT, connect
+from station.records.differences import Settings
 from station.records.ledger import Ledger
-from station.records.preview import preview
+from station.records.preview import pack_out, sample_of
 from station.records.recorder import Recorder
 from station.records.report import as_html, lot_report
+from station.records.versions import Versions
 from tests.line.bench import virtual_line
 from tests.records.storing import stored
 from tests.service.lane import example, lane
@@ -95,13 +97,12 @@ def test_a_preview_is_what_regrading_each_fruit_would_give(records, tmp_path):
     program, graded = Program(Judge(recipe), outlets), [r for r in records if r.verdict.grade]
     verdicts = [program.judge.judge([s.views[0] for s in r.sightings]) for r in graded]
     with stored(tmp_path, records) as db:
-        effect = preview(db, 0, recipe, outlets, gate=True)
-    assert {g: would for g, (_, would) in effect.grades.items() if would} == Counter(
-        v.grade for v in verdicts
-    )
-    assert {o: would for o, (_, would) in effect.outlets.items() if would} == Counter(
-        program.outlets_for(verdict)[0] for verdict in verdicts
-    )
+        versions, was = Versions(tmp_path), records[0].program
+        with db:
+            db.execute("UPDATE fruit SET version = ?", (versions.keep(was, "", "").number,))
+        effect = pack_out(sample_of(db, 0, was.judge, versions), Settings.of(program))
+    assert effect.grades == Counter(v.grade for v in verdicts)
+    assert effect.outlets == Counter(program.outlets_for(verdict)[0] for verdict in verdicts)
 
 
 def test_the_picture_budget_drops_good_fruit_first_and_the_oldest_first(tmp_path):

@@ -182,7 +182,7 @@ def test_a_roller_line_keeps_small_records_shows_the_skin_and_replays_its_record
         fruit = eventually(lambda: db.execute(query, (UNROLLED,)).fetchone())
         with urllib.request.urlopen(f"{line.console(port)}/fruit/{fruit['id']}") as answer:
             page = answer.read().decode()
-        assert (page.count("<svg"), page.count('class="unrolled"')) == (3, 1)
+        assert (page.count("<image"), page.count('class="unrolled"')) == (3, 1)
         assert f"Lane {fruit['lane']}. {fruit['views']} views showed" in page
         assert line.end() == 0
         kept = "SELECT max(n) FROM (SELECT count(*) AS n FROM views GROUP BY fruit_id)"

@@ -199,7 +199,7 @@ def test_lost_records_are_not_taken_for_a_fresh_install(oranges, content):
 
 
 def console(made, version):
-    status = {"version": version, "lot_id": 2, "alarms": [], "state": "stopped"}
+    status = {"version": version, "lot_id": 2, "alarms": [], "drops": [], "state": "stopped"}
     client = make_app(load_line(made.path), Console()).test_client()
     with mock.patch("station.console.context.ask", return_value=status):
         pages = "/", "/lots", "/fruit", "/fruit/1", "/recipe", "/teach", "/reports/2"

@@ -15,6 +15,7 @@ from station.console.forms import FieldError
 from station.errors import InputError
 from station.records import report, search
 from station.records.database import NO_LOT
+from station.records.packout import cartons_as_csv
 
 pages = Blueprint("lots", __name__)
 
@@ -75,8 +76,18 @@ def lot_report(id_: int) -> str:
 
 @pages.get(f"/reports/{ID}.csv")
 def lot_csv(id_: int) -> Response:
-    headers = {"Content-Disposition": f"attachment; filename=lot-{id_}.csv"}
-    return Response(report.as_csv(_report(id_)), headers=headers, mimetype="text/csv")
+    return _csv(f"lot-{id_}", report.as_csv(_report(id_)))
+
+
+@pages.get(f"/reports/{ID}/cartons.csv")
+def cartons_csv(id_: int) -> Response:
+    made = _report(id_)
+    return _csv(f"lot-{id_}-cartons", cartons_as_csv(made.lot, made.cartons))
+
+
+def _csv(name: str, text: str) -> Response:
+    headers = {"Content-Disposition": f"attachment; filename={name}.csv"}
+    return Response(text, headers=headers, mimetype="text/csv")
 
 
 def _report(lot_id: int) -> report.Report:
