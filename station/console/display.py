@@ -20,7 +20,7 @@ _TONES = 4
 
 
 def equip(app: Flask, lane: str) -> None:
-    app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    app.jinja_env.lstrip_blocks = True
     app.jinja_env.globals |= {
         "lane": lane,
         "line": context.line,

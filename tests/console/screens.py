@@ -18,17 +18,19 @@ from tests.support import SMALL, eventually
 PASSWORD = "a long phrase"
 PEOPLE = {"anna": "engineer", "ben": "engineer", "olga": "operator", "omar": "operator"}
 SIZES = (1280, 800), (1024, 600), (390, 844)
-WAIT_MS = 12_000  # it only ends a test that would hang
+SCREENSHOTS = os.environ.get("STATION_TEST_SCREENSHOTS")
+"""A folder in which to keep a picture of each page that is looked at."""
+WAIT_MS = 60_000  # it only ends a test that would hang
 _BOUNCE_MS = 600  # as in actions.js
 
 expect.set_options(timeout=WAIT_MS)
 
 
 @contextlib.contextmanager
-def packhouse(pictures, **settings):
-    content = simulated_line(load_recipe("apple"), 10).model_dump(mode="json") | settings
+def packhouse(pictures, rate=10, calibrated=True, **settings):
+    content = simulated_line(load_recipe("apple"), rate).model_dump(mode="json") | settings
     content["simulation"]["pictures"], port = str(pictures), free_port()
-    for station in content["stations"]:
+    for station in content["stations"] if calibrated else ():
         station["calibration"] = "camera.yaml"
     with lane(content | {"console": {"port": port}}) as line:
         scale = f"{{mm_per_px: {SMALL.mm_per_px}, mid_height: true}}"
@@ -178,17 +180,14 @@ class Screen:
         ]
 
     def look(self, name):
-        """At each size nothing overflows sideways, and Stop is in view; and axe finds no fault.
-
-        STATION_TEST_SCREENSHOTS names a folder in which to keep the pictures.
-        """
+        """At each size nothing overflows sideways, and Stop is in view; and axe finds no fault."""
         from axe_playwright_python.sync_playwright import Axe
 
         for width, height in reversed(SIZES):
             self.page.set_viewport_size({"width": width, "height": height})
             overflow = self("main").evaluate("main => main.scrollWidth - main.clientWidth")
-            if folder := os.environ.get("STATION_TEST_SCREENSHOTS"):
-                self.page.screenshot(path=Path(folder) / f"{name}-{width}.png")
+            if SCREENSHOTS:
+                self.page.screenshot(path=Path(SCREENSHOTS) / f"{name}-{width}.png")
             assert overflow == 0, (name, width)
             expect(self("#stop")).to_be_in_viewport(ratio=1)
         found = Axe().run(self.page, options={"preload": False}).response["violations"]

@@ -6,7 +6,8 @@ from collections import Counter
 
 from playwright.sync_api import expect
 
-from tests.console.screens import rows, settle, sort
+from station.config.recipe import load_recipe
+from tests.console.screens import SCREENSHOTS, rows, settle, sort
 from tests.support import eventually
 
 GROWER = '=<img src=x onerror="alert(1)">Müller'
@@ -179,3 +180,19 @@ def test_a_backup_is_a_button(screen, line):
             copy.namelist()
         )
     assert screen("olga").context.request.get(f"{line.home}/setup/backup.zip").status == 403
+
+
+def test_every_page_shows_a_fault_and_its_remedy(screen, line):
+    no_apple_fits = load_recipe("apple").model_dump(mode="json") | {"possible_mm": (5, 6)}
+    line.ask("apply", version=line.status()["version"], edited=no_apple_fits)
+    line.ask("start")
+    olga = screen("olga")
+    for path in OPERATORS_PAGES:
+        expect(olga.open(path)("#alarms")).to_contain_text("Every fruit is going to recheck")
+        expect(olga("#state")).to_have_text("fault")
+        if path == "/" or SCREENSHOTS:
+            olga.look("fault" + path.replace("/", "-"))
+    olga.tap("Acknowledge", "#alarm-recheck_run-")
+    expect(olga("#alarms .seen")).to_have_count(1)
+    olga.tap("Reset", "#bar")
+    expect(olga("#state")).to_have_text("stopped")

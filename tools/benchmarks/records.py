@@ -4,6 +4,7 @@ python -m tools.benchmarks.records [MILLIONS]
 """
 
 import contextlib
+import sqlite3
 import sys
 import tempfile
 import time
@@ -11,26 +12,68 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import cv2
+
 from station.cli.shared import table
 from station.config.line import Console
 from station.config.recipe import load_recipe
-from station.console.app import make_app
+from station.console.app import make_app, warm_up
+from station.console.recipe_form import fields_of
+from station.grading.judge import Judge
 from station.records.database import FIGURES, connect
-from station.records.preview import preview
+from station.records.tally import tally
 from station.records.versions import Versions
 from station.sim.demo import running
+from station.sim.fruit import Fruit
 from station.sim.layout import simulated_line
+from station.sim.render import Scene, expose, render
 
-LOT = 100_000
-_FILL = f"""
-WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?),
+LOT, PICTURED, TAUGHT, EVENTS = 100_000, 20_000, 1000, 200_000
+PER_S = 30
+PAGES = (
+    *("/", "/bar", "/lots", "/lots?q=nobody", "/reports/2", "/reports/2.csv"),
+    *("/fruit", "/fruit?lot=2&show=grade:reject", "/fruit?show=doubt:late", "/fruit/77"),
+    *("/recipe", "/recipe/versions", "/recipe/versions/1", "/teach", "/teach?order=marked"),
+    *("/log", "/log?q=nothing", "/setup", "/setup/new-fruit", "/setup/cameras/1"),
+)
+_NUMBERS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {})"
+_FILL = f"""{_NUMBERS.format(":count")},
 made AS (SELECT i, CASE i % 7 WHEN 0 THEN 'reject' WHEN 1 THEN 'second' WHEN 2 THEN 'first'
     ELSE 'premium' END AS grade, 60 + i * 37 % 250 / 10.0 AS mm FROM n)
-INSERT INTO fruit SELECT i, i, 1 + (i - 1) / {LOT}, i, 1, '', '', 'graded', grade, 0.9, grade,
-    iif(mm < 75, 'medium', 'large'), grade, 1, iif(i % 500, grade, 'recheck'),
-    iif(i % 500, NULL, 'crowded'), 0, mm, {", ".join(["mm / 20"] * (len(FIGURES) - 1))},
-    'defects cover 6.2%; first allows 5%', NULL, 1, 2, NULL FROM made
-"""
+INSERT INTO fruit (seq, id, lot_id, time, version, recipe_version, model_version, status,
+    model_grade, confidence, grade, size_class, commanded, confirmed, outlet, doubt, cut,
+    {", ".join(FIGURES)}, reason)
+SELECT i, i, 1 + (i - 1) / {LOT}, :now - (:count - i) / {PER_S}.0, 1, '', :model, 'graded',
+    'premium', 0.6 + i % 40 / 100.0, grade, iif(mm < 75, 'medium', 'large'), grade, 1,
+    iif(i % 500, grade, 'recheck'), iif(i % 500, NULL, 'crowded'), 0,
+    mm, {", ".join(["mm / 2 - 30"] * (len(FIGURES) - 1))}, 'defects cover 6.2%; first allows 5%'
+FROM made"""
+
+
+def fill(db: sqlite3.Connection, count: int, model: str) -> None:
+    """The last lot is open, and its last quarter of an hour has just been sorted."""
+    jpeg = cv2.imencode(".jpg", expose(render(Scene(176, 176, 0.45), Fruit()), "BGR8"))[1].tobytes()
+    lots = -(-count // LOT)
+    db.execute(_FILL, {"count": count, "now": time.time(), "model": model})
+    db.execute(
+        f"""{_NUMBERS.format(lots)} INSERT INTO lots
+        SELECT i, 'grower', 'variety', 'apple', i, iif(i < {lots}, i + 1, NULL) FROM n"""
+    )
+    db.execute(
+        f"""{_NUMBERS.format(2 * PICTURED)} INSERT INTO pictures
+        SELECT {count} - (i - 1) / 2, i % 2, 0, 0, 176, 176, '', '', ? FROM n""",
+        (jpeg,),
+    )
+    db.execute(
+        f"""{_NUMBERS.format(TAUGHT)} INSERT INTO corrections
+        SELECT {count} - 11 * i, 'first', 'anna', 0 FROM n"""
+    )
+    db.execute(
+        f"""{_NUMBERS.format(EVENTS)} INSERT INTO events (time, kind, code, who, text)
+        SELECT i, 'action', 'stop', 'anna', 'Stopped the feeder, in lot 1 with apple.' FROM n"""
+    )
+    while tally(db):  # as the line would have done while it sorted them
+        pass
 
 
 def slowest_ms(action: Callable[[], object]) -> str:
@@ -45,34 +88,27 @@ def slowest_ms(action: Callable[[], object]) -> str:
 def main(count: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         state_dir, recipe = Path(folder), load_recipe("apple")
-        config = simulated_line(recipe, 5, state_dir=state_dir)
-        with contextlib.closing(connect(state_dir, create=True)) as db:
-            with db:
-                db.execute(_FILL, (count,))
-                lots = [(i + 1,) for i in range(count // LOT)]
-                db.executemany(
-                    "INSERT INTO lots VALUES (?, 'grower', 'variety', 'apple', 1, 2)", lots
-                )
-            with running(config, None):
-                client = make_app(config, Console()).test_client()
+        config = simulated_line(recipe, 5, state_dir=state_dir, simulation={"count": 1})
+        with contextlib.closing(connect(state_dir, create=True)) as db, db:
+            fill(db, count, Judge(recipe).model.version)
+        with running(config, None):
+            warm_up(app := make_app(config, Console(), "token"))
+            client = app.test_client()
+            client.get("/login?token=token")
+            settings = Versions(state_dir).settings(1)
+            assert settings
+            edit = fields_of(settings)
+            edit["max_defect_pct-1"], edit["version"] = "3", "1"
+            edit["csrf"] = client.get("/bar").text.split('data-csrf="')[1].split('"')[0]
 
-                def get(path: str) -> None:
-                    if client.get(path).status_code != 200:
-                        raise SystemExit(f"{path} failed, and a failure is not a timing.")
+            def ask(path: str, **options: object) -> None:
+                if client.open(path, **options).status_code != 200:  # type: ignore[arg-type]
+                    raise SystemExit(f"{path} failed, and a failure is not a timing.")
 
-                pages = (
-                    "/",
-                    "/fruit",
-                    "/fruit?lot=2&show=grade:reject",
-                    "/fruit?show=doubt:late",
-                    "/fruit/77",
-                )
-                rows = [
-                    (p, slowest_ms(partial(get, p)))
-                    for p in (*pages, "/reports/2", "/reports/2.csv")
-                ]
-                outlets = Versions(state_dir).about(1).outlets
-                rows.append(("preview", slowest_ms(partial(preview, db, 2, recipe, outlets, True))))
+            rows = [(path, slowest_ms(partial(ask, path))) for path in PAGES]
+            rows.append(
+                ("a preview", slowest_ms(partial(ask, "/recipe", method="POST", data=edit)))
+            )
     print(table((f"{count:,} fruit, in lots of {LOT:,}", "slowest of 3, ms"), rows))
 
 
