@@ -17,7 +17,7 @@ from station.console.logins import SESSION_S, Session
 
 pages = Blueprint("guard", __name__)
 
-_OPEN = ("guard.login", "static", "monitoring.healthz")
+_OPEN = ("guard.login", "guard.logout", "static", "monitoring.healthz")
 _AT_THE_STATION = ("live.stop", "live.bar")
 _HEADERS = {
     "Content-Security-Policy": (
@@ -108,7 +108,7 @@ def login() -> ResponseReturnValue:
 @pages.post("/logout")
 @action()
 def logout() -> Done:
-    site().logins.close(request.cookies[_cookie()])
+    site().logins.close(request.cookies.get(_cookie(), ""))
     return Done("", "/" if _is_loopback(site().console.host) else "/login", go=True)
 
 

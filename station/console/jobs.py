@@ -17,6 +17,8 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from station.errors import StaleError, StationError
 from station.files import write_whole
 from station.service.control import Json
@@ -82,6 +84,9 @@ class Job:
 
 
 def _run(folder: Path, begun: Outcome, work: Callable[..., Json], arguments: tuple[Any]) -> None:
+    # Threads that spin while they wait for each other would use up what little time there is.
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    threadpool_limits(1)
     os.nice(19)
     if hasattr(os, "SCHED_IDLE"):
         os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))

@@ -18,6 +18,7 @@ from station.vision.skin.network import NEUTRAL
 from station.vision.skin.taught import TaughtSkin
 
 _ENOUGH_PICTURES = 40  # of sound skin, and of defects that nobody disputes
+_NEAR = 0.1  # of the picture's width
 
 
 def teach_from_marks(
@@ -46,7 +47,11 @@ def teach_from_marks(
         plain, found = Example.sound(seen), _found(seen)
         kinds = np.where(np.isin(found, list(overruled)), UNSURE, found)
         kinds = np.where(found > 0, kinds, plain.kinds)
-        kinds = kinds if said is None else np.where(said == UNSURE, kinds, said)
+        if said is not None:
+            # A tap may take in only part of a mark that was missed, so what is near is not sound.
+            missed = ((said >= FIRST_DEFECT) & (said != UNSURE) & (found == 0)).view(np.uint8)
+            near = cv2.distanceTransform(1 - missed, cv2.DIST_L2, 3) < _NEAR * len(said)
+            kinds = np.where(said != UNSURE, said, np.where(near & (found == 0), UNSURE, kinds))
         return replace(plain, kinds=kinds.astype(np.uint8))
 
     drawn = [example(seen, said) for seen, said in pointed if (said != UNSURE).any()]

@@ -14,6 +14,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 from station.errors import InputError
 from station.images.camera import FolderCamera
@@ -193,7 +194,8 @@ def _fit(
         max_iter=_EPOCHS,
         random_state=seed,
     )
-    with warnings.catch_warnings():
+    # Batches this small gain nothing from threads, and on a busy computer they wait for each other.
+    with warnings.catch_warnings(), threadpool_limits(1):
         warnings.simplefilter("ignore", ConvergenceWarning)
         layers.fit(scaler.transform(inputs), kinds)
     first = layers.coefs_[0].T / scaler.scale_

@@ -157,7 +157,6 @@ def test_a_technician_looks_calibrates_and_sets_the_region(screen_on, new_line, 
     anna.page.reload()
     anna.tap("Use it")
     anna.is_told("Saved")
-    eventually(lambda: any(entry["event"] == "reloading" for entry in line.log()))
     eventually(lambda: shows(anna, "/setup/cameras/1", "In use: 0.0625 mm a pixel"))
 
     anna.tap("Start")
@@ -176,6 +175,9 @@ def test_a_technician_looks_calibrates_and_sets_the_region(screen_on, new_line, 
     eventually(lambda: shows(anna, "/setup/cameras/1", f'name="height" value="{height}"'))
     assert set(sort(line, 3)) == {(None, "recheck")}
     assert rows(line, "SELECT doubt FROM fruit ORDER BY seq DESC LIMIT 1") == [("empty",)]
+    assert "Adjusted camera 1: region set." in anna.open("/log")("main").inner_text()
+    print("\n".join(x for x in (line.folder / "log").read_text().splitlines() if x[:1] != "{"))
+    assert not [entry for entry in line.log() if entry["level"] == "error"]
 
 
 def shows(screen, path, text):

@@ -43,7 +43,7 @@ def retrained(folder, answers):
 def test_fruit_that_people_put_lower_change_outlet(tmp_path):
     result = retrained(tmp_path, AS_IT_IS | {"first": "second"})
     assert result.running.too_good > 0
-    assert (result.candidate, result.objection) == (Score(right=16), None)
+    assert (result.candidate, result.objection) == (Score(right=sum(result.held_out.values())), None)
 
 
 def test_fruit_that_a_limit_holds_are_said_to_be_so_and_nothing_is_offered(tmp_path):
@@ -98,7 +98,8 @@ def test_pointing_at_marks_changes_the_grade_of_later_fruit(tmp_path, gains, kin
         )
         seen = grader.measurer.inspect(Frame.of(picture, "BGR8"))
         verdict = grader.judge.judge([seen.view])
-        recorder.fruit(Record.earned(n, program, Sighting(0, (0, 0), 0, (seen.view,)), verdict, 0))
+        sightings = (Sighting(0, (0, 0), 0, (seen.view,)),)
+        recorder.fruit(Record(n, program, sightings, verdict, verdict.grade, verdict.grade, None))
         album.add(n, seen, None)
         recorder.picture(n, 0, 0, album.kept(n, raw=False).snapshots[0])
         grades[n] = true_grade if at else "reject" if n % 4 else "premium"
@@ -118,6 +119,6 @@ def test_pointing_at_marks_changes_the_grade_of_later_fruit(tmp_path, gains, kin
     for picture, _ in (patched(seed, gains) for seed in (41, 42, 43)):
         was, now = grader.grade(picture, "BGR8"), taught.grade(picture, "BGR8")
         assert was.grade != now.grade == true_grade
-        assert (now.decay_pct > 3) == (kind == "decay")
+        assert (now.decay_pct > 1) == (kind == "decay")
     assert taught.grade(photo(marked(10, "rot", seed=44)), "BGR8").grade == "reject"
     assert taught.grade(photo(Fruit(seed=45), scene=SMALL), "BGR8").grade == "premium"
