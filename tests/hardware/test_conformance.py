@@ -1,16 +1,14 @@
-"""docs/protocol.md, held against the simulated board and the real firmware alike."""
+"""docs/protocol.md, held against the firmware, the PLC's program and their simulations alike."""
 
 import random
 
 import pytest
 
-from station.hardware.channel import Channel
-from station.hardware.protocol import VERSION, Decoder, Hello, Packet, Welcome, encode
-from station.line.clocks import WRAP, signed
+from station.hardware.protocol import VERSION, Packet
+from station.line.clocks import signed
 from station.line.messages import (
     Arm,
     Cancel,
-    Configure,
     Disarm,
     Eye,
     Fire,
@@ -27,88 +25,21 @@ from station.line.messages import (
 )
 from station.sim.board import SimulatedBoard
 from tests.hardware.avr import FEEDER, FirmwareBoard
-
-MOTOR, TRIGGER, PUSH = 2, 0, 7
-STEP_S = 2.5e-4
-
-
-class Session:
-    """A bare host, on a belt that moves at `counts_per_s`."""
-
-    def __init__(self, kind, near_wrap=False):
-        self.now_s, self.counts_per_s, self._counts = 0.0, 0, 0.0
-        self.pulses, self.events, self.welcomes = [], [], []
-        self.beating, self.feed, self.deaf = False, False, False
-        self.channel, self._decoder, self._beat_s = Channel(6), Decoder(), 0.0
-        start = (WRAP - 300, WRAP - 200_000) if near_wrap else (0, 0)
-        self.board = kind(self._switched, 1, 32, 40, start)
-        self.wait(0.02)
-        if near_wrap and kind is FirmwareBoard:
-            self.board.poke("counts", start[0])
-            self.board.poke("overflows", start[1] >> 15)
-
-    def begin(self, *outputs, wiring=Wiring.EYE_ACTIVE_LOW, session=1):
-        self.channel = Channel(6)
-        self.wait(0.01, encode(Packet(Hello(VERSION, session))))
-        outputs = outputs or [SetOutput(MOTOR, Role.MOTOR, False, 200)]
-        self.beating = True
-        return self.send(Configure(wiring, 1000, 300), *outputs, Arm()).wait(0.06)
-
-    def send(self, *commands):
-        for command in commands:
-            self.channel.send(command)
-        return self.wait(0.005 + 0.001 * len(commands))
-
-    def wait(self, seconds, raw=b"", step_s=STEP_S):
-        for _ in range(round(seconds / step_s)):
-            self.now_s += step_s
-            self._counts += self.counts_per_s * step_s
-            self.board.encoder_counts = int(self._counts + 1e-6)
-            if self.beating and self.now_s - self._beat_s > 0.05:
-                self._beat_s = self.now_s
-                self.channel.send(Ping(1, self.feed))
-            data, raw = self.board.run(self.now_s, raw + self.channel.transmit(self.now_s)), b""
-            for packet in self._decoder.feed(b"" if self.deaf else data):
-                if isinstance(packet.message, Welcome):
-                    self.welcomes.append(packet.message)
-                elif self.channel.receive(packet, self.now_s):
-                    self.events.append(packet.message)
-        return self
-
-    def status(self):
-        self.send(Ping(77, self.feed))
-        return self.of(Status)[-1]
-
-    def fire_in(self, counts, tag=1, output=MOTOR):
-        return self.send(Fire(output, tag, (self.status().position + counts) % WRAP))
-
-    def pass_fruit(self, seconds=0.04):
-        self.board.eye_blocked = True
-        self.wait(seconds)
-        self.board.eye_blocked = False
-        return self.wait(0.005)
-
-    def of(self, kind):
-        return [event for event in self.events if isinstance(event, kind)]
-
-    def results(self):
-        return [(outcome.tag, Result(outcome.result)) for outcome in self.of(Outcome)]
-
-    def _switched(self, output, on):
-        if on:
-            self.pulses.append([output, self.board.encoder_counts, self.now_s, None])
-        else:
-            next(p for p in self.pulses if p[0] == output and p[3] is None)[3] = self.now_s
+from tests.hardware.hosts import MOTOR, PUSH, TRIGGER, Session, session
+from tests.hardware.plcs import KINDS
 
 
-@pytest.fixture(params=[SimulatedBoard, FirmwareBoard])
+@pytest.fixture(
+    params=[SimulatedBoard, FirmwareBoard, *KINDS],
+    ids=lambda kind: getattr(kind, "__name__", repr(kind)),
+)
 def kind(request):
     return request.param
 
 
 @pytest.fixture
 def host(kind):
-    return Session(kind).begin()
+    return session(kind).begin()
 
 
 @pytest.fixture
@@ -123,8 +54,8 @@ def test_it_announces_its_boot_and_answers_hello_with_its_limits(host):
 
 
 def test_another_version_gets_no_session(kind):
-    host = Session(kind).wait(0.01, encode(Packet(Hello(VERSION + 1, 5))))
-    assert [(w.version, w.session) for w in host.welcomes] == [(VERSION, 0)] * 2
+    host = session(kind).hello(5, VERSION + 1)
+    assert {(w.version, w.session) for w in host.welcomes} == {(VERSION, 0)}
 
 
 def test_it_fires_at_the_position_and_for_the_pulse_whatever_the_belt_does(host):
@@ -155,7 +86,7 @@ def test_a_repeated_command_fires_once(host):
 
 
 def test_a_repeated_hello_leaves_the_session_alone_and_a_new_one_clears_it(host):
-    host.fire_in(50).fire_in(500, tag=2).wait(0.01, encode(Packet(Hello(VERSION, 1))))
+    host.fire_in(50).fire_in(500, tag=2).hello(1)
     host.counts_per_s = 2000
     host.wait(0.05).begin(session=2).wait(0.3)
     assert len(host.pulses) == 1
@@ -163,12 +94,9 @@ def test_a_repeated_hello_leaves_the_session_alone_and_a_new_one_clears_it(host)
 
 def test_noise_and_damaged_commands_fire_nothing(host):
     chance = random.Random(0)
-    sound = encode(Packet(Fire(MOTOR, 1, host.status().position), 0, 0))
+    fire = Fire(MOTOR, 1, host.status().position)
     for sequence in range(100):
-        damaged = bytearray(sound)
-        damaged[2] = sequence
-        damaged[chance.randrange(4, len(sound) - 1)] ^= 1 << chance.randrange(8)
-        host.wait(0.003, chance.randbytes(chance.randrange(60)) + damaged)
+        host.wait(0.003, host.damaged(Packet(fire, sequence), chance))
     assert host.pulses == []
     assert host.fire_in(0).results() == [(1, Result.FIRED)]
 
@@ -190,7 +118,7 @@ def test_a_command_can_be_cancelled(host):
 
 
 def test_an_outputs_on_time_is_limited(kind):
-    host = Session(kind).begin(SetOutput(MOTOR, Role.MOTOR, False, 65535))
+    host = session(kind).begin(SetOutput(MOTOR, Role.MOTOR, False, 65535))
     host.fire_in(0).wait(1).fire_in(0, tag=2).wait(1.1)
     ((_, _, on_s, off_s),) = host.pulses
     assert off_s - on_s == pytest.approx(2, abs=0.002)
@@ -198,7 +126,7 @@ def test_an_outputs_on_time_is_limited(kind):
 
 
 def test_it_triggers_the_camera_at_each_fruits_middle_and_ignores_a_glitch(kind):
-    host = Session(kind).begin(SetOutput(TRIGGER, Role.TRIGGER, False, 2, offset=200))
+    host = session(kind).begin(SetOutput(TRIGGER, Role.TRIGGER, False, 2, offset=200))
     host.counts_per_s = 2000
     host.pass_fruit(0.0005).pass_fruit(0.05).wait(0.15)
     (front, rear), (fired,) = host.of(Eye), host.of(Outcome)
@@ -211,7 +139,7 @@ def test_it_triggers_the_camera_at_each_fruits_middle_and_ignores_a_glitch(kind)
 
 
 def test_both_counters_wrap_unnoticed(kind):
-    host = Session(kind, near_wrap=True).begin()
+    host = session(kind, near_wrap=True).begin()
     before = host.status()
     host.fire_in(600).counts_per_s = 2000
     (fired,) = host.wait(0.4).of(Outcome)
@@ -259,7 +187,7 @@ def test_an_emergency_stop_cuts_every_output_and_latches(host):
 
 @pytest.mark.parametrize(("name", "stopped"), [("emergency_stop", True), ("belt_running", False)])
 def test_spikes_on_a_stop_input_stop_nothing_and_a_millisecond_does(kind, name, stopped):
-    host = Session(kind).begin(wiring=Wiring.EYE_ACTIVE_LOW | Wiring.NO_ENCODER)
+    host = session(kind).begin(wiring=Wiring.EYE_ACTIVE_LOW | Wiring.NO_ENCODER)
 
     def stop_for(seconds):
         setattr(host.board, name, stopped)
@@ -275,7 +203,7 @@ def test_spikes_on_a_stop_input_stop_nothing_and_a_millisecond_does(kind, name, 
 
 
 def test_without_an_encoder_it_counts_time_and_a_belt_stop_disarms_it(kind):
-    host = Session(kind).begin(wiring=Wiring.EYE_ACTIVE_LOW | Wiring.NO_ENCODER)
+    host = session(kind).begin(wiring=Wiring.EYE_ACTIVE_LOW | Wiring.NO_ENCODER)
     start = host.status()
     host.send(Fire(MOTOR, 1, start.position + 1000), Fire(MOTOR, 2, start.position + 3000)).wait(
         0.1
@@ -289,7 +217,7 @@ def test_without_an_encoder_it_counts_time_and_a_belt_stop_disarms_it(kind):
 
 @pytest.mark.parametrize("released", [True, False])
 def test_a_transfer_push_holds_the_feeder_until_a_release_or_its_timeout(kind, released):
-    host = Session(kind).begin(SetOutput(PUSH, Role.TRANSFER, False, 100, offset=100, hold_ms=200))
+    host = session(kind).begin(SetOutput(PUSH, Role.TRANSFER, False, 100, offset=100, hold_ms=200))
     host.feed, host.counts_per_s = True, 2000
     host.wait(0.06).pass_fruit().wait(0.1)
     assert (host.board.feeding, host.pulses) == (False, [])
