@@ -31,8 +31,8 @@ def try_link(config: LineConfig) -> str:
         )
     if trip_ms > (allowed_ms := 1000 * _POLLS_TO_ANSWER * config.poll_s):
         raise StationError(
-            f"It answers in {trip_ms:.0f} ms, and the outlets' places allow {allowed_ms:.0f}. Raise "
-            "board.plc.poll_ms to what it can do, or give its Modbus server more time."
+            f"It answers in {trip_ms:.0f} ms, and the outlets' places allow {allowed_ms:.0f}. "
+            "Raise board.plc.poll_ms to what it can do, or give its Modbus server more time."
         )
     return f"it answers in {trip_ms:.0f} ms, scans in {scan_ms:g} ms, and lost {damaged} requests"
 

@@ -112,9 +112,15 @@ class Program:
     def product_at(self, name: str) -> str:
         """What an outlet packs, as a carton's label would have it."""
         recipe, outlet = self.judge.recipe, self.outlets[name]
-        grades = [grade for grade in recipe.grades if grade in outlet.grades]
-        parts = [recipe.name], grades, sorted(outlet.sizes), sorted(outlet.colours)
-        return ", ".join("/".join(part) for part in parts if part)
+        parts = (
+            "/".join(each for each in known if each in taken)
+            for known, taken in (
+                (recipe.grades, outlet.grades),
+                (recipe.size_classes, outlet.sizes),
+                (recipe.colour_bands, outlet.colours),
+            )
+        )
+        return ", ".join([recipe.name, *filter(None, parts)])
 
     def outlets_for(self, verdict: Verdict) -> tuple[str, ...] | Doubt:
         if verdict.doubt:

@@ -23,6 +23,7 @@ _CHAIN_CUPS = 16  # far fewer than a real chain has, so that taring them takes s
 _SCAN_MM = 2.0  # the most that the chain moves in a scan
 _POLLING_S = 0.15
 _APPLE_KG = 0.17
+_PER_CARTON_S = 0.75  # of the whole line's fruit; a product has under a third of them
 
 
 def own_outlets(recipe: Recipe) -> dict[str, Assignment]:
@@ -118,7 +119,7 @@ def simulated_packhouse(rate_per_s: float, lanes: int = 2, **settings: Any) -> L
 
 def _drops(rate_per_s: float, lanes: int) -> dict[str, Assignment]:
     """Cartons are small, so that many close, but outlast the changing of their partners."""
-    count = 6 + 3 * lanes + round(rate_per_s)
+    count = 2 + 2 * lanes + round(_PER_CARTON_S * rate_per_s)
     large, small = ("64", "80", "100"), ("125", "163", "216")
     paired = {
         "premium-large": Assignment(("premium",), large, ("red",), fill_count=count),

@@ -117,6 +117,9 @@ class Stock:
 
 def _true_outlet(sides: Sides, program: Program) -> Earned | None:
     recipe = program.judge.recipe
+    if recipe.size_by != "diameter" or recipe.colour_bands:  # of which no truth is kept
+        grade = true_grade(sides, recipe)
+        return tuple(name for name, outlet in program.outlets.items() if grade in outlet.grades)
     size = size_class(recipe, sides[0].diameter_mm)
     outlet = route(program.outlets, true_grade(sides, recipe), size, sized=True)
     return None if isinstance(outlet, Doubt) else earned_by(outlet)

@@ -5,7 +5,6 @@ import random
 
 from station import Grader
 from station.line.routing import Program, assignments_of
-from station.sim.board import SimulatedBoard
 from station.sim.layout import imperfect, simulated_line
 from station.sim.virtual import VirtualLine
 from tests.support import SMALL, inspect, marked
@@ -53,7 +52,7 @@ def line_config(rate=10, seed=0, faults=None, encoder=True, transfer=False, **se
     return simulated_line(recipe, rate, belt=belt, simulation=simulation, **settings)
 
 
-def virtual_line(harvest=None, make_board=SimulatedBoard, exact=True, **settings):
+def virtual_line(harvest=None, make_board=None, exact=True, **settings):
     config = line_config(**settings) if exact else imperfect(line_config(**settings))
     program = Program(apple_grader().judge, assignments_of(config))
     return VirtualLine(config, program, harvest or Orchard(settings.get("seed", 0)), make_board)
