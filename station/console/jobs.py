@@ -75,7 +75,7 @@ class Job:
             begun = Outcome(secrets.token_hex(4), time.time(), problem=_CUT_SHORT)
             _keep(self.folder, begun)
             self._process = multiprocessing.get_context("spawn").Process(
-                target=_run, args=(self.folder, begun, work, arguments), daemon=True
+                target=_run, args=(self.folder, begun, work, arguments)
             )
             self._process.start()
 

@@ -50,6 +50,6 @@ class Comparison(Section):
                 "fruit, and retrain."
             )
         # A fruit that no longer reaches too good a box is a gain, even if it is only rechecked.
-        if candidate.right - candidate.too_good < running.right - running.too_good:
-            return "The new model does worse than the running one. Grade more fruit, and retrain."
+        if candidate.right - candidate.too_good <= running.right - running.too_good:
+            return "The new model does no better than the running one. Grade more, and retrain."
         return None

@@ -64,7 +64,8 @@ def test_one_sided_grades_teach_nothing(tmp_path):
         ({"first": 9}, Score(too_good=9), Score(right=9), "not of two grades"),
         ({"first": 5, "reject": 4}, Score(too_good=9), Score(rechecked=9), "no fruit to the right"),
         ({"first": 5, "reject": 4}, Score(too_poor=9), Score(right=8, too_good=1), "too good"),
-        ({"first": 5, "reject": 4}, Score(right=9), Score(right=4, rechecked=5), "does worse"),
+        ({"first": 5, "reject": 4}, Score(right=9), Score(right=4, rechecked=5), "no better"),
+        ({"first": 5, "reject": 4}, Score(right=9), Score(right=9), "no better"),
     ],
 )
 def test_a_model_that_proves_nothing_or_does_harm_is_not_offered(
