@@ -4,9 +4,12 @@ from dataclasses import replace
 
 import pytest
 
+from station.config.line import LineConfig
 from station.errors import StationError
 from station.line.cartons import Ending
-from tests.line.bench import Orchard, alarm_codes, line_config, virtual_line
+from station.line.routing import Program, assignments_of
+from station.sim.virtual import VirtualLine
+from tests.line.bench import Orchard, alarm_codes, apple_grader, line_config
 
 
 class Premium(Orchard):
@@ -28,7 +31,8 @@ def belt(**packing):
         "a": a | {"grades": ["premium"]} | packing | signals[0],
         "b": b | {"grades": ["premium"]} | packing | signals[1],
     }
-    return virtual_line(Premium(), outlets=outlets)
+    config = LineConfig.model_validate(line_config().model_dump() | {"outlets": outlets})
+    return VirtualLine(config, Program(apple_grader().judge, assignments_of(config)), Premium())
 
 
 def test_the_second_outlet_gets_its_turn():

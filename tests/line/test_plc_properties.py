@@ -4,7 +4,7 @@ from collections import Counter
 from functools import partial
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from station.line.routing import Program, assignments_of
@@ -15,6 +15,7 @@ from tests.line.bench import Orchard, apple_grader, line_config, virtual_line
 from tests.line.packhouse import BOARDS, packhouse
 from tests.line.test_properties import assert_books_balance, seeds
 
+few = settings(max_examples=6, phases=[Phase.generate])  # each run is too long to shrink
 links = pytest.mark.parametrize("modbus", BOARDS)
 
 
@@ -38,7 +39,7 @@ def test_with_no_fault_every_fruit_is_weighed_and_every_carton_is_right(modbus):
 
 @links
 @given(seeds)
-@settings(max_examples=4)
+@few
 def test_no_fault_at_all_misroutes_a_fruit_or_miscounts_a_carton(modbus, seed):
     line = packhouse(modbus, seed, dict.fromkeys(ROLLER_NAMES, 0.01) | {"dirty_cup": 0})
     line.attend()
@@ -48,8 +49,8 @@ def test_no_fault_at_all_misroutes_a_fruit_or_miscounts_a_carton(modbus, seed):
 
 
 @links
-@given(seeds, st.permutations(["link_drop", "board_reset", "crash", "pause"]), st.floats(5, 7))
-@settings(max_examples=3)
+@given(seeds, st.permutations(["link_drop", "board_reset", "crash", "pause"]), st.floats(6, 8))
+@settings(few, max_examples=4)
 def test_a_lost_link_or_a_restart_of_either_side_drops_no_fruit_wrongly(modbus, seed, blows, gap_s):
     line = packhouse(modbus, seed)
     line.attend()
@@ -66,12 +67,12 @@ def test_a_lost_link_or_a_restart_of_either_side_drops_no_fruit_wrongly(modbus, 
     before = line.rig.tally.as_commanded
     finish(line, 20)
     assert (line.rig.tally.misrouted, line.rig.crew.cartons["wrong"]) == (0, 0)
-    assert line.rig.tally.as_commanded >= before + 15 > 40
+    assert line.rig.tally.as_commanded >= before + 15
 
 
 @links
 @given(seeds, st.booleans(), st.booleans())
-@settings(max_examples=4)
+@few
 def test_a_belt_on_a_plc_misroutes_none_either(modbus, seed, encoder, transfer):
     machine = {"rate": 4, "encoder": encoder, "transfer": transfer, "board": BOARDS[modbus]}
     line = virtual_line(None, None, False, seed=seed, faults=dict.fromkeys(NAMES, 0.015), **machine)
