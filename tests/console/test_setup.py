@@ -176,7 +176,6 @@ def test_a_technician_looks_calibrates_and_sets_the_region(screen_on, new_line, 
     assert set(sort(line, 3)) == {(None, "recheck")}
     assert rows(line, "SELECT doubt FROM fruit ORDER BY seq DESC LIMIT 1") == [("empty",)]
     assert "Adjusted camera 1: region set." in anna.open("/log")("main").inner_text()
-    print("\n".join(x for x in (line.folder / "log").read_text().splitlines() if x[:1] != "{"))
     assert not [entry for entry in line.log() if entry["level"] == "error"]
 
 

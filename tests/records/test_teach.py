@@ -43,7 +43,10 @@ def retrained(folder, answers):
 def test_fruit_that_people_put_lower_change_outlet(tmp_path):
     result = retrained(tmp_path, AS_IT_IS | {"first": "second"})
     assert result.running.too_good > 0
-    assert (result.candidate, result.objection) == (Score(right=sum(result.held_out.values())), None)
+    assert (result.candidate, result.objection) == (
+        Score(right=sum(result.held_out.values())),
+        None,
+    )
 
 
 def test_fruit_that_a_limit_holds_are_said_to_be_so_and_nothing_is_offered(tmp_path):

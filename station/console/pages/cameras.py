@@ -1,6 +1,8 @@
 """Looking through each camera, setting its region and lanes, and calibrating it."""
 
+import contextlib
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -28,11 +30,14 @@ REGION = "left", "top", "width", "height"
 _HERE = "/setup/cameras/<int(min=1, max=9):number>"
 _LOOK_S = 3
 _RESTARTING = "Saved. The line is restarting to take it up, which takes a few seconds."
-# The calibration's advice names the command's options.
-_OPTIONS = {
+# The calibration's advice names the command's options, and the line's names the config's keys.
+_WORDS = {
     "--view": "the camera's side",
     "--raised": "a tape measure",
     "--afresh": "the square again",
+    "rollers.lanes_mm": "The row of lanes",
+    "rollers.view_mm": "The length of chain that the config needs in view",
+    "roi_px": "region",
 }
 
 
@@ -78,7 +83,7 @@ def calibrate(number: int, step: str) -> Done:
     begun = draft.calibration if draft else _calibration(number) or Calibration()
     serial = _station(number).camera.serial
     work = Calibrating(begun.model_copy(update={"camera_serial": serial}))
-    try:
+    with _reworded():
         if step == "light":
             work.light(_photograph(number))
         elif step == "square":
@@ -87,11 +92,6 @@ def calibrate(number: int, step: str) -> Done:
             raise InputError("Measure the square first.")
         else:
             work.ball(_photograph(number), forms.needed(form, "ball_mm", 1, 500))
-    except FieldError:
-        raise
-    except StationError as error:
-        worded = re.sub(r"--[\w-]+", lambda m: _OPTIONS.get(m[0], "that step"), str(error))
-        raise InputError(worded) from None
     findings = (*(draft.findings if draft else ()), *work.findings)
     document.write(_draft_file(number), Draft(calibration=work.calibration, findings=findings))
     return Done(" ".join(work.findings), _address(number))
@@ -116,8 +116,19 @@ def revert(number: int) -> Done:
     return _adjust(number, dict.fromkeys(("roi_px", "lanes_mm", "calibration")))
 
 
+@contextlib.contextmanager
+def _reworded() -> Iterator[None]:
+    try:
+        yield
+    except StationError as error:
+        names = "|".join([*map(re.escape, _WORDS), r"--[\w-]+"])
+        error.args = (re.sub(names, lambda name: _WORDS.get(name[0], "that step"), str(error)),)
+        raise
+
+
 def _adjust(number: int, change: Json) -> Done:
-    changed = command("adjust", station=number - 1, adjustment=change)
+    with _reworded():
+        changed = command("adjust", station=number - 1, adjustment=change)
     return Done(_RESTARTING if changed else "It is the same as now.", _address(number))
 
 

@@ -39,6 +39,12 @@ def live() -> str:
         lot=lot,
         pack_out={name: packed.get(name, (0, 0)) for name in (*recipe.grades, *others, RECHECK)},
         by_outlet={name: count for name, count, _ in lot.report.totals("outlet")},
+        best_grade_at={
+            name: grade
+            for grade in reversed(recipe.grades)
+            for name, outlet in running().outlets.items()
+            if grade in outlet.grades
+        },
         sizes=charts.of_counts(sizes, width, recipe.least_sizes.items()),
         colours=charts.of_counts(
             colours, COLOURS[recipe.colour_figure], recipe.colour_bands.items(), (0, 100)
