@@ -24,17 +24,14 @@ KINDS = {
 def correct(db: sqlite3.Connection, fruit_id: int, grade: str | None, who: str) -> None:
     """Give a fruit its true grade, or with None take that back."""
     with db:
-        db.execute("BEGIN IMMEDIATE")
-        was = db.execute("SELECT grade FROM corrections WHERE fruit_id = ?", (fruit_id,)).fetchone()
-        if grade == (was and was[0]):
-            return
         if grade:
-            row = fruit_id, grade, who, time.time()
-            db.execute("REPLACE INTO corrections VALUES (?, ?, ?, ?)", row)
-        else:
-            db.execute("DELETE FROM corrections WHERE fruit_id = ?", (fruit_id,))
-        text = f"Fruit {fruit_id} is {grade}." if grade else f"Took back fruit {fruit_id}'s grade."
-        _taught(db, fruit_id, who, text)
+            query = """INSERT INTO corrections VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE
+                SET grade = excluded.grade, who = excluded.who, time = excluded.time
+                WHERE grade != excluded.grade"""
+            if db.execute(query, (fruit_id, grade, who, time.time())).rowcount:
+                _taught(db, fruit_id, who, f"Fruit {fruit_id} is {grade}.")
+        elif db.execute("DELETE FROM corrections WHERE fruit_id = ?", (fruit_id,)).rowcount:
+            _taught(db, fruit_id, who, f"Took back fruit {fruit_id}'s grade.")
 
 
 def mark(

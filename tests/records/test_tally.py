@@ -53,9 +53,7 @@ def test_tallying_thinning_and_repairing_count_each_fruit_once(db, tmp_path):
 
 def test_a_rechecked_or_unaccounted_fruit_is_not_packed_in_its_grade(db):
     with db:
-        db.execute(
-            "UPDATE fruit SET outlet = 'recheck', doubt = 'late' WHERE grade = 'premium' AND seq > 1"
-        )
+        db.execute("UPDATE fruit SET outlet = 'recheck' WHERE grade = 'premium' AND seq > 1")
     counts = {name: count for name, count, _ in lot_report(db, 1).totals("grade")}
     assert ("premium" in counts, counts["unaccounted"], sum(counts.values())) == (False, 1, 60)
 
