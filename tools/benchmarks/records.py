@@ -76,13 +76,14 @@ def fill(db: sqlite3.Connection, count: int, model: str) -> None:
         pass
 
 
-def slowest_ms(action: Callable[[], object]) -> str:
+def slowest_ms(action: Callable[[], object]) -> tuple[str, ...]:
+    """By the clock, and in the console's own processor time, which other programs do not add to."""
     times_s = []
     for _ in range(3):
-        start_s = time.perf_counter()
+        start_s, used_s = time.perf_counter(), time.process_time()
         action()
-        times_s.append(time.perf_counter() - start_s)
-    return f"{1000 * max(times_s):.0f}"
+        times_s.append((time.perf_counter() - start_s, time.process_time() - used_s))
+    return tuple(f"{1000 * max(each):.0f}" for each in zip(*times_s, strict=True))
 
 
 def main(count: int) -> None:
@@ -105,11 +106,13 @@ def main(count: int) -> None:
                 if client.open(path, **options).status_code != 200:  # type: ignore[arg-type]
                     raise SystemExit(f"{path} failed, and a failure is not a timing.")
 
-            rows = [(path, slowest_ms(partial(ask, path))) for path in PAGES]
+            rows = [(path, *slowest_ms(partial(ask, path))) for path in PAGES]
             rows.append(
-                ("a preview", slowest_ms(partial(ask, "/recipe", method="POST", data=edit)))
+                ("a preview", *slowest_ms(partial(ask, "/recipe", method="POST", data=edit)))
             )
-    print(table((f"{count:,} fruit, in lots of {LOT:,}", "slowest of 3, ms"), rows))
+    print(
+        table((f"{count:,} fruit, in lots of {LOT:,}", "slowest of 3, ms", "processor, ms"), rows)
+    )
 
 
 if __name__ == "__main__":
