@@ -50,7 +50,8 @@ class Evidence:
 
 
 def review(sample: Sample, running: Settings, edited: Settings) -> Review:
-    now, then = pack_out(sample, running), pack_out(sample, edited)
+    changes, now = differences(running, edited), pack_out(sample, running)
+    then = pack_out(sample, edited) if changes else now
     taken = {grade for outlet in edited.outlets.values() for grade in outlet.grades}
     objections = [
         f"No outlet takes the grade {grade}. Tick it under one of the outlets."
@@ -72,7 +73,7 @@ def review(sample: Sample, running: Settings, edited: Settings) -> Review:
         for grade, limits in list(edited.recipe.grades.items())[:-1]
         if not limits.bounds() and sample.gate
     ]
-    return Review(differences(running, edited), now, then, objections, warnings)
+    return Review(changes, now, then, objections, warnings)
 
 
 def evidence(db: sqlite3.Connection, sample: Sample, recipe: Recipe) -> dict[str, Evidence]:
@@ -82,7 +83,8 @@ def evidence(db: sqlite3.Connection, sample: Sample, recipe: Recipe) -> dict[str
 
     def of(figure: str, limits: Sequence[tuple[str, float]], is_most: bool, each: int) -> Evidence:
         values = sample.figure(figure)
-        order = [i for i in np.argsort(values) if pictured[i] and not np.isnan(values[i])]
+        shown = np.flatnonzero(pictured & ~np.isnan(values))
+        order = shown[np.argsort(values[shown])]
         ids, edges = sample.ids[order].tolist(), []
         for limit in sorted({limit for _, limit in limits if limit or is_most}):
             over = Bound(figure, limit, is_most).excess(values[order])

@@ -92,7 +92,7 @@ def last_pictured(db: sqlite3.Connection, lot_id: int) -> Fruit | None:
 
 
 def with_pictures(db: sqlite3.Connection, first_id: int) -> set[int]:
-    query = "SELECT fruit_id FROM pictures WHERE fruit_id >= ? ORDER BY fruit_id LIMIT 100000"
+    query = "SELECT DISTINCT fruit_id FROM pictures WHERE fruit_id >= ? ORDER BY 1 LIMIT 50000"
     return {row[0] for row in unless_damaged(db, query, first_id)}
 
 

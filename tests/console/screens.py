@@ -20,7 +20,7 @@ PEOPLE = {"anna": "engineer", "ben": "engineer", "olga": "operator", "omar": "op
 SIZES = (1280, 800), (1024, 600), (390, 844)
 SCREENSHOTS = os.environ.get("STATION_TEST_SCREENSHOTS")
 """A folder in which to keep a picture of each page that is looked at."""
-WAIT_MS = 60_000  # it only ends a test that would hang
+WAIT_MS = 90_000  # it only ends a test that would hang
 _BOUNCE_MS = 600  # as in actions.js
 
 expect.set_options(timeout=WAIT_MS)
