@@ -75,7 +75,7 @@ def test_a_new_fruit_is_set_up_from_sound_examples_and_sorted(screen_on, new_lin
     expect(anna("#lot")).to_contain_text("Trial, kiwi")
     before = sort(line, 11)
     assert {("premium", "premium"), ("second", "second"), ("reject", "reject")} <= set(before)
-    expect(anna("#flagged .card").first).to_contain_text("reject")
+    expect(anna("#flagged .defects[d^=M]").first).to_be_attached()
     anna.look("new-fruit-trial")
     anna.page.get_by_role("link", name="Set limits and outlets").click()
     anna.type("first: all defects at most", "9,5")
