@@ -34,9 +34,11 @@ def stem_axis(looks: Sequence[Look], poses: Array) -> Array | None:
     return np.asarray(axis / np.linalg.norm(axis))
 
 
-def equator_and_height_mm(looks: Sequence[Look], poses: Array) -> tuple[float | None, float | None]:
+def equator_and_height_mm(
+    looks: Sequence[Look], poses: Array, axis: Array | None
+) -> tuple[float | None, float | None]:
     """The equator's greatest width, which is what the standards mean by diameter."""
-    axis, equators, heights = stem_axis(looks, poses), [], []
+    equators, heights = [], []
     for look, pose in zip(looks, poses, strict=True):
         widest_mm, outline = look.view.value("widest_mm"), look.outline
         if widest_mm is None:

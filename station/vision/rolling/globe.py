@@ -1,6 +1,7 @@
 """A fruit's surface, in cells of latitude and longitude."""
 
 import functools
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,6 +15,7 @@ CELLS = 2 * ROWS * ROWS
 # Nearer the outline, a spot of 3 mm is under a millimetre wide. So one view shows 30% of the skin,
 # and a whole turn 92%.
 LEAST_FACING = 0.4
+BAND = math.sqrt(1 - LEAST_FACING**2)
 
 
 @functools.cache

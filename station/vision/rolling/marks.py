@@ -23,6 +23,7 @@ _AT_THE_RIM = 0.3  # the facing below which no more is made of foreshortening
 # Views may differ on a defect's kind. A lesser kind stands if it is this much of either.
 _OF_THE_DEFECT, _OF_THE_SKIN = 1 / 3, 0.002
 _FRINGE = 0.005  # of the skin: less, with no patch's middle in it, is the edge of another mark
+_END_SHARE, _BY_THE_AXIS, _FROM_THE_SIDE = 0.008, math.cos(math.radians(12)), 0.7
 _SPAN_SAMPLES = 200
 _NO_WEIGHT = 1e-6
 
@@ -54,7 +55,9 @@ class _Patch(NamedTuple):
     length: float
 
 
-def marks_of(looks: Sequence[Look], poses: Array, facing: Floats, runs: Sequence[slice]) -> Marks:
+def marks_of(
+    looks: Sequence[Look], poses: Array, facing: Floats, runs: Sequence[slice], axis: Array | None
+) -> Marks:
     """Within each of `runs`, the views' poses are known well enough for one to clear another."""
     kinds = np.zeros(globe.CELLS, np.uint8)
     laid = {i: _laid(look, poses[i]) for i, look in enumerate(looks) if look.defects.found}
@@ -70,11 +73,14 @@ def marks_of(looks: Sequence[Look], poses: Array, facing: Floats, runs: Sequence
     areas = np.zeros((globe.CELLS, looks[0].kinds))
     for i, (cells, kind, area) in laid.items():
         np.add.at(areas, (cells, kind), area * weights[i, cells] * per_weight[cells])
-    labels, marked, each = _joined(confirmed), areas.sum(axis=1) > 0, []
+    area, kind = areas.sum(axis=1), areas.argmax(axis=1)
+    labels, marked, each = _joined(confirmed), area > 0, []
     patches = [patch for i in laid for patch in _patches(i, looks[i], poses[i])]
     for label in np.unique(labels[marked]):
         cells = np.flatnonzero(labels == label)
-        by_kind = _agreed(areas[cells].sum(axis=0))
+        by_kind = _agreed(np.bincount(kind[cells], area[cells], looks[0].kinds))
+        if _is_an_end(by_kind, cells, facing, axis):
+            continue
         kinds[cells] = marked[cells] * by_kind.argmax()
         within = [p for p in patches if labels[p.cell] == label and weights[p.view, p.cell]]
         each.append(_mark(by_kind, cells, within, weights))
@@ -139,10 +145,18 @@ def _joined(cells: Array) -> Array:
     return labels.ravel()
 
 
+def _is_an_end(by_kind: Array, cells: Array, facing: Floats, axis: Array | None) -> bool:
+    """Seen from the side, a stem's hollow or a calyx looks like a mark. The other end places it."""
+    if axis is None or by_kind[Kind.DECAY] or by_kind.sum() > _END_SHARE:
+        return False
+    on_axis = np.abs(axis @ globe.points()[:, cells]).max() > _BY_THE_AXIS
+    return bool(on_axis and np.median(facing[:, cells].max(axis=0)) < _FROM_THE_SIDE)
+
+
 def _agreed(by_kind: Array) -> Array:
     stands = by_kind >= min(_OF_THE_DEFECT * by_kind.sum(), _OF_THE_SKIN)
     # A speck that is taken for decay would reject the fruit.
-    stands[Kind.DECAY] &= by_kind[Kind.DECAY] > _OF_THE_SKIN / 4
+    stands[Kind.DECAY] &= by_kind[Kind.DECAY] > _OF_THE_SKIN / 2
     agreed = by_kind * stands
     agreed[agreed.argmax() if agreed.any() else Kind.BLEMISH] += by_kind[~stands].sum()
     return np.asarray(agreed)

@@ -13,7 +13,7 @@ from station.vision.drawing import from_planes, trace_defects
 from station.vision.features.colour import IS_GREEN, IS_RED
 from station.vision.measure import width_of
 from station.vision.rolling import globe
-from station.vision.rolling.dimensions import equator_and_height_mm
+from station.vision.rolling.dimensions import equator_and_height_mm, stem_axis
 from station.vision.rolling.look import Look
 from station.vision.rolling.marks import Marks, marks_of
 from station.vision.rolling.poses import poses_of, turned
@@ -75,11 +75,13 @@ def lay_out(looks: Sequence[Look]) -> SkinMap:
         unmapped = Surface(len(looks), seen_pct, turned_deg)
         return SkinMap(used, unmapped, poses, np.zeros(globe.CELLS, np.uint8))
 
-    marks = marks_of(used, poses, facing, [slice(*np.searchsorted(kept, run)) for run in runs])
+    axis = stem_axis(used, poses)
+    marks = marks_of(used, poses, facing, [slice(*np.searchsorted(kept, r)) for r in runs], axis)
     areas = sum((mark.by_kind for mark in marks.each), np.zeros(used[0].kinds))
-    pcts = np.minimum(100 * areas / seen.sum(), 100).tolist()
+    # The band that a whole turn shows is taken to be like the part of it that was seen.
+    pcts = np.minimum(100 * areas / min(seen.sum() / globe.BAND, 1), 100).tolist()
     figures = _defects(used, marks, pcts) | _colours(used, facing, pixels, seen / seen.sum())
-    figures["diameter_mm"], figures["height_mm"] = equator_and_height_mm(used, poses)
+    figures["diameter_mm"], figures["height_mm"] = equator_and_height_mm(used, poses, axis)
     names = (name for name, _ in used[0].view.own_kinds)
     own_kinds = tuple(zip(names, pcts[len(Kind) :], strict=True))
     surface = Surface(len(looks), seen_pct, turned_deg, figures, own_kinds)
