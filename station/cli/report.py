@@ -1,7 +1,7 @@
 import contextlib
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -38,7 +38,7 @@ def report(
     if cartons:
         write_whole(cartons, cartons_as_csv(made.lot, made.cartons).encode())
     if as_json:
-        content = asdict(made) | {"count": made.count}
+        content: dict[str, Any] = asdict(made) | {"count": made.count}
         for key in ("thinned", "cartons"):
             if not content[key]:
                 del content[key]
