@@ -31,7 +31,8 @@ from station.vision.features import catalogue
 from station.vision.skin.taught import TaughtSkin
 
 _UNTAUGHT = 300  # of the latest fruit: two thirds to fill gaps from, and the rest to try on
-_ENOUGH = 12  # of the best and of the worst grade, below which the running model's word is taken
+# Below these the running model's word is taken. Fruit spoil in many ways, and none may be forgotten.
+_ENOUGH_BEST, _ENOUGH_WORST = 12, 150
 _EMPHASIS = 3
 _NOTE = (
     "Taught on the line, from {taught} fruit that people graded and {kept} that are model-labelled "
@@ -69,6 +70,7 @@ def retrain(state_dir: Path, version: int, out: Path) -> Comparison:
             _by_both(db, [f for f in each if is_held_out(f["id"])], running.judge, judge)
             for each in (graded, latest)
         )
+    overruled = any(f["grade"] == grades[-1] != f["correction"]["grade"] for f in graded)
     routes = [
         (outlet_of(running, was.verdict), outlet_of(candidate, now.verdict))
         for was, now in (*later, *trial)
@@ -84,6 +86,7 @@ def retrain(state_dir: Path, version: int, out: Path) -> Comparison:
         candidate=score(candidate, [now for _, now in trial]),
         moved=sum(was != now for was, now in routes),
         outlets={name: (were[name], would[name]) for name in _in_order(were | would, running)},
+        reprieved=0 if overruled else _reprieved(later, grades[-1]),
         held_by_limits=sum(
             _true_rank(one, grades) < one.limits_rank for one in (*taught, *(n for _, n in trial))
         ),
@@ -103,6 +106,11 @@ def _by_both(
 ) -> list[tuple[Tried, Tried]]:
     now = {one.fruit["id"]: one for one in _all_tried(db, fruit, candidate)}
     return [(o, now[o.fruit["id"]]) for o in _all_tried(db, fruit, running) if o.fruit["id"] in now]
+
+
+def _reprieved(fruit: list[tuple[Tried, Tried]], worst: str) -> int:
+    verdicts = ((was.verdict, now.verdict) for was, now in fruit)
+    return sum(was.grade == worst != now.grade and not now.doubt for was, now in verdicts)
 
 
 def _in_order(names: Iterable[str], program: Program) -> list[str]:
@@ -181,7 +189,7 @@ def _caps(taught: list[Tried], grades: list[str]) -> Labelled:
 
 
 def _filling_gaps(labelled: Labelled, untaught: list[Tried], grades: list[str]) -> Labelled:
-    """The running model's word as of now, only for an end of the scale that people left bare.
+    """The running model's word as of now, only to fill out the two ends of the scale.
 
     A fruit is left out if a person overruled that same word on the fruit most like it.
     """
@@ -192,10 +200,10 @@ def _filling_gaps(labelled: Labelled, untaught: list[Tried], grades: list[str]) 
         if not (like and like[0].model_rank == one.model_rank != like[1])
     ]
     kept: Labelled = []
-    for rank in (0, len(grades) - 1):
+    for rank, enough in ((0, _ENOUGH_BEST), (len(grades) - 1, _ENOUGH_WORST)):
         given = sum(cap == rank for _, cap in labelled)
         alike = [one for one in unopposed if one.verdict.grade == grades[rank]]
-        kept += [(one, rank) for one in alike[: max(_ENOUGH - given, 0)]]
+        kept += [(one, rank) for one in alike[: max(enough - given, 0)]]
         if given + len(alike) < 2:
             raise InputError(
                 f"There are too few fruit of the grade {grades[rank]} to learn it. Run more, and "

@@ -28,6 +28,8 @@ class Comparison(Section):
     """How many of those, and of the line's latest fruit, would change outlet."""
     outlets: dict[str, tuple[int, int]]
     """The line's latest fruit that nobody graded, under each model."""
+    reprieved: int = 0
+    """Those of them that it would pack in place of rejecting, if nobody has overruled a reject."""
     held_by_limits: int
     """Fruit to which a person gave a better grade than the limits allow."""
 
@@ -48,6 +50,11 @@ class Comparison(Section):
             return (
                 "The new model sends more fruit to too good an outlet. Grade more of the poorer "
                 "fruit, and retrain."
+            )
+        if self.reprieved:
+            return (
+                f"The new model would pack {self.reprieved} of the latest fruit that are now "
+                "rejected, and nobody asked for that. Grade more rejects, and retrain."
             )
         # A fruit that no longer reaches too good a box is a gain, even if it is only rechecked.
         if candidate.right - candidate.too_good <= running.right - running.too_good:

@@ -79,6 +79,12 @@ def test_a_model_that_proves_nothing_or_does_harm_is_not_offered(
     assert says in Comparison(**same, **scores, outlets={}, held_by_limits=0).objection
 
 
+def test_a_model_that_would_pack_undisputed_rejects_is_not_offered(tmp_path):
+    result = retrained(tmp_path, AS_IT_IS | {"first": "second"})
+    assert result.reprieved == 0
+    assert "would pack 2" in result.model_copy(update={"reprieved": 2}).objection
+
+
 def patched(seed, gains):
     """An apple with a round patch of another colour, and where that is in the frame."""
     picture, at = photo(Fruit(seed=seed)), (205 + 15 * (seed % 5), 155 + 20 * (seed % 3))
