@@ -77,7 +77,7 @@ def test_masks_never_overwrite_the_images(folder, tmp_path):
 def test_station_folders_pair_up_by_name(tmp_path):
     for name, defect_pct in {
         "station1/a": 0,
-        "station2/a": 8,
+        "station2/a": 14,
         "station1/b": 0,
         "station2/c": 0,
     }.items():

@@ -35,7 +35,7 @@ def test_each_shipped_recipe_grades_its_own_fruit(species, defect_pct, grade):
 @pytest.mark.parametrize("kind", ["rot", "mould"])
 def test_a_little_decay_on_one_side_rejects_any_fruit(species, kind):
     rng = np.random.default_rng(4)
-    sides = grow(species, 0, rng), grow(species, 3, rng, [kind])
+    sides = grow(species, 0, rng), grow(species, 6, rng, [kind])
     verdict = Grader.load(species).grade_views(map(photo, sides), "BGR8")
     assert (verdict.grade, verdict.doubt) == ("reject", None)
     assert verdict.reason.startswith(

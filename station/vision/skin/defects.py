@@ -82,6 +82,8 @@ def find_defects(
         counts = spots.is_plainly_a_spot(spot.patch, crop) or sum(said[FIRST_DEFECT:]) > _HINTED
         if counts and not _is_excused(spot.patch, said, pole, crop):
             add_spot(_kind(said, 0), spot)
+        elif spots.is_plainly_a_split(spot.patch, crop):
+            add_spot(Kind.DAMAGE, spot)
     return Defects(mask, found, hidden_share)
 
 

@@ -26,6 +26,7 @@ _CRISP = 0.2  # the least step in darkness across an edge that is worth tracing
 _PLAIN_SPOT_STEP, _PLAIN_SPOT_PEAK = 0.26, 0.45  # a lenticel is fainter
 _PLAIN_SPOT_FILL = 0.45  # a stripe or a crease is longer
 _PLAIN_SPOT_SHARE = 0.015  # of the fruit: the network can be trusted with anything larger
+_LINE_FILL, _LONGEST_STALK = 0.2, 0.9  # the second is in the fruit's radii
 _FINELY_SIZED = 0.4  # of the fruit's radius: a longer spot's edge pixels matter little
 _LEAST_RESIZED, _MOST_RESIZED = 0.4, 2.5  # beyond these, its surroundings were not plain skin
 
@@ -83,6 +84,12 @@ def is_plainly_a_spot(patch: Patch, crop: Crop) -> bool:
         and patch.fill > _PLAIN_SPOT_FILL
         and patch.area < _PLAIN_SPOT_SHARE * crop.area
     )
+
+
+def is_plainly_a_split(patch: Patch, crop: Crop) -> bool:
+    """The network takes a straight dark line for a stalk, but no stalk is this long."""
+    is_dark = patch.darkening > _PLAIN_SPOT_STEP and patch.peak_darkness > _PLAIN_SPOT_PEAK
+    return is_dark and patch.fill < _LINE_FILL and patch.length > _LONGEST_STALK * crop.radius
 
 
 def finely_sized(spot: Spot, crop: Crop) -> Patch:
