@@ -26,7 +26,7 @@ _CRISP = 0.2  # the least step in darkness across an edge that is worth tracing
 _PLAIN_SPOT_STEP, _PLAIN_SPOT_PEAK = 0.26, 0.45  # a lenticel is fainter
 _PLAIN_SPOT_FILL = 0.45  # a stripe or a crease is longer
 _PLAIN_SPOT_SHARE = 0.015  # of the fruit: the network can be trusted with anything larger
-_LINE_FILL, _LONGEST_STALK = 0.2, 0.9  # the second is in the fruit's radii
+_LINE_FILL, _LONGEST_STALK = 0.3, 1.1  # the second is in the fruit's radii
 _FINELY_SIZED = 0.4  # of the fruit's radius: a longer spot's edge pixels matter little
 _LEAST_RESIZED, _MOST_RESIZED = 0.4, 2.5  # beyond these, its surroundings were not plain skin
 
