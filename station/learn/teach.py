@@ -31,7 +31,7 @@ from station.vision.features import catalogue
 from station.vision.skin.taught import TaughtSkin
 
 _UNTAUGHT = 300  # of the latest fruit: two thirds to fill gaps from, and the rest to try on
-# Below these the running model's word is taken. Fruit spoil in many ways, and none may be forgotten.
+# Below these the running model's word is taken, so that it forgets no way in which fruit spoil.
 _ENOUGH_BEST, _ENOUGH_WORST = 12, 150
 _EMPHASIS = 3
 _NOTE = (
