@@ -124,10 +124,15 @@ def test_a_soft_bruise_is_missed_on_one_dark_apple_at_most(apples):
     ("change", "cause"),
     [
         (lambda picture, *_: picture * 0.08, "too_dark"),
-        (lambda picture, _, __, fruit: picture * (1 + 15 * fruit[..., None]), "burnt_out"),
         (lambda picture, *_: cv2.GaussianBlur(picture, (0, 0), 11), "out_of_focus"),
         (lambda picture, *_: np.hstack([picture, picture[:, ::-1]]), "several"),
     ],
 )
 def test_a_bad_picture_of_a_sound_apple_is_rechecked_with_its_cause(apples, change, cause):
     assert {verdict.doubt for verdict in outcomes(apples, change)} == {cause}
+
+
+def test_a_burnt_out_apple_is_rechecked(apples):
+    golden = apples[:12]  # a red one clips only its red, as any vivid orange does
+    verdicts = outcomes(golden, lambda picture, *_: 255 * (picture / 90.0) ** 2)
+    assert {verdict.doubt for verdict in verdicts} == {"burnt_out"}
