@@ -9,7 +9,7 @@ import numpy as np
 from station.vision.compiled import Array
 
 _BARS, _TICKS = 40, 6
-_LABEL_PCT = 14  # of the width: the room that a limit's label needs
+_LABEL_PCT = 22  # of the width: the room that a limit's label needs
 
 
 @dataclass(frozen=True, slots=True)
