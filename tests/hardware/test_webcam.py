@@ -9,6 +9,7 @@ import cv2
 from station.config.camera import CameraConfig
 from station.service.camera_process import CameraProcess
 from station.service.camera_worker import Job
+from station.sim.layout import simulated_line
 from tests.hardware.webcam import Webcam, open_webcam
 from tests.service.lane import READY_S
 from tests.support import eventually
@@ -36,7 +37,9 @@ def test_a_control_that_stays_automatic_is_named_and_one_that_is_absent_is_not()
 
 def test_a_webcam_that_is_slow_to_give_its_first_frame_is_not_killed(grader):
     opener, controller = partial(open_webcam, CONFIG, Webcam(first_frame_s=2.5)), mock.Mock()
-    job = Job(0, opener, grader.measurer, CONFIG, stale_s=60, keeps_raw=False, belt_level=None)
+    line = simulated_line(grader.judge.recipe, 0.1, cameras=1)
+    stations = (line.stations[0].model_copy(update={"camera": CONFIG}),)
+    job = Job(0, opener, grader.measurer, line.model_copy(update={"stations": stations}), None)
 
     def sighted_or_lost():
         process.supervise(time.monotonic())

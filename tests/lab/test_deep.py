@@ -1,6 +1,7 @@
 """The networks, trained for real at their smallest."""
 
 import importlib.util
+import math
 import subprocess
 import sys
 from dataclasses import replace
@@ -69,7 +70,7 @@ def test_gradcam_peaks_on_the_defect(torch, grader, tmp_path):
     rng, spots = np.random.default_rng(0), {}
     for i in range(24):
         sound, turn = replace(grow("apple", 0, rng), pole=None), rng.uniform(0, 2 * np.pi)
-        spot = Spot(17 * np.cos(turn), 17 * np.sin(turn), SPOT_MM, "scab")
+        spot = Spot(17 * math.cos(turn), 17 * math.sin(turn), SPOT_MM, "scab")
         spots[f"reject/{i}.png"] = spot, replace(sound, spots=(spot,))
         save(tmp_path / f"in/premium/{i}.png", photo(sound))
         save(tmp_path / f"in/reject/{i}.png", photo(replace(sound, spots=(spot,))))
@@ -92,7 +93,7 @@ def test_audit_says_when_a_network_looks_at_the_belt(torch, tmp_path, telltale):
     rng = np.random.default_rng(0)
     for i in range(40):
         scene = replace(SMALL, belt="blue" if telltale and i % 2 else "dark")
-        fruit = grow("apple", 0 if telltale else 20 * (i % 2), rng)
+        fruit = grow("apple", 0 if telltale else 20 * (i % 2), rng, ["scab", "rot"])
         save(tmp_path / "in" / ("premium", "reject")[i % 2] / f"{i}.png", photo(fruit, scene=scene))
     options = "--network", "resnet18-frozen", "--out", tmp_path / "audit.html"
     result = studied("audit", tmp_path / "in", *options)

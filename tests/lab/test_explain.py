@@ -80,4 +80,4 @@ def test_the_consoles_fruit_page_explains_the_grade_too(graded_folder):
         page = eventually(
             lambda: "Why the model finds it" in (text := client.get("/fruit/2").text) and text
         )
-    assert "skin covered by defects, %" in page
+    assert "how spoilt the whole fruit looks" in page

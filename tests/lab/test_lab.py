@@ -69,7 +69,7 @@ def test_train_exports_any_model_to_a_recipe_that_grades(graded_folder, tmp_path
         tmp_path / "mine",
     )
     verdict = Grader.load(tmp_path / "mine").grade(photo(marked(0)), "BGR8")
-    assert (verdict.grade, verdict.reason.startswith(f"the {model} finds")) == ("premium", True)
+    assert (verdict.grade, "it looks like premium" in verdict.reason) == ("premium", True)
 
 
 def test_a_model_too_slow_for_the_line_is_refused(graded_folder, tmp_path):

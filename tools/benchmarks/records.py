@@ -66,11 +66,11 @@ def fill(db: sqlite3.Connection, count: int, model: str) -> None:
     )
     db.execute(
         f"""{_NUMBERS.format(TAUGHT)} INSERT INTO corrections
-        SELECT {count} - 11 * i, 'first', 'anna', 0 FROM n"""
+        SELECT {count} - 11 * i, 'first', 'operator', 0 FROM n"""
     )
     db.execute(
         f"""{_NUMBERS.format(EVENTS)} INSERT INTO events (time, kind, code, who, text)
-        SELECT i, 'action', 'stop', 'anna', 'Stopped the feeder, in lot 1 with apple.' FROM n"""
+        SELECT i, 'action', 'stop', 'operator', 'Stopped the feeder, in lot 1 with apple.' FROM n"""
     )
     while tally(db):  # as the line would have done while it sorted them
         pass
