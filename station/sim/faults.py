@@ -32,15 +32,16 @@ class Faults:
 
     @classmethod
     def named(cls, chances: Mapping[str, float], rollers: bool = False) -> "Faults":
-        known = ROLLER_NAMES if rollers else NAMES
+        known = (*ROLLER_NAMES, *WEIGHER_NAMES) if rollers else NAMES
         for name in chances:
             if name not in known:
-                where = " on a belt" * (name in ROLLER_NAMES)
+                where = " on a belt" * (name in _ALL)
                 raise InputError(
                     f"There is no fault {name!r}{where}. Use one of: {', '.join(known)}."
                 )
         return cls(**chances)
 
 
-ROLLER_NAMES = tuple(field.name for field in fields(Faults))
+_ALL = tuple(field.name for field in fields(Faults))
+ROLLER_NAMES, WEIGHER_NAMES = _ALL[: _ALL.index("lost_weight")], _ALL[_ALL.index("lost_weight") :]
 NAMES = ROLLER_NAMES[: ROLLER_NAMES.index("hop")]

@@ -16,6 +16,7 @@ def test_fills_and_tares_survive_a_restart_and_the_report_lists_the_cartons():
     content["outlets"] = {"a": a | takes, "b": b | takes}
     with lane(content) as line:
         line.launch().ask("start_lot", grower="Hill", variety="Gala")
+        eventually(lambda: line.status()["weigher"]["tared_pct"] == 100, 120)
         line.ask("start")
         eventually(lambda: (s := line.status())["fed"] == 7 and not s["on_belt"], 120)
         eventually(lambda: line.status()["simulation"]["cartons"]["right"])
