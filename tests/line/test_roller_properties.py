@@ -45,7 +45,8 @@ def test_with_no_fault_every_fruit_reaches_its_outlet_in_its_own_lane(lanes, rat
 
 @given(
     seeds,
-    machines,
+    # The rig stops dead. From 3 m/s or more, that misplaces a free-running frame by a cup's reach.
+    machines.filter(lambda m: not m["free"] or m["rate"] / m["lanes"] <= 15),
     st.dictionaries(st.sampled_from(EVERYDAY + OF_CUPS), st.floats(0.01, 0.08), min_size=1),
 )
 @settings(max_examples=60)

@@ -22,6 +22,8 @@ from station.images.folder import Folder
 from station.sim.fruit import grow
 from station.sim.render import BELTS, Scene, expose, render
 from station.vision.compiled import Array
+from station.vision.drawing import DEFECT, label_image
+from station.vision.pixels.frame import Frame
 from tools.benchmarks import baseline
 from tools.benchmarks.commands import commands
 
@@ -77,7 +79,7 @@ def forms() -> str:
         *(_form(f"{mm} mm fruit", diameter_mm=mm) for mm in (25, 100)),
         *(_form(f"{belt} belt", replace(usual, belt=belt)) for belt in BELTS if belt != usual.belt),
         _form("40% defective", defect_pct=40),
-        _form("lemon: 150 trees", recipe="lemon"),
+        _form("the lemon recipe", recipe="lemon"),
     ]
     return table(("Rendered fruit", "station, ms", "opencv_strided, ms", "over station"), rows)
 
@@ -121,17 +123,17 @@ def reference_diameter_mm(raw: Array) -> float:
 
 
 def fidelity(grader: Grader, frames: list[Array]) -> tuple[Array, int]:
-    """Each diameter's error in mm, and in how many frames a small black spot is found."""
+    """Each enclosing circle's error in mm, and in how many frames a small black spot is found."""
     errors, found = [], 0
     for frame in frames:
-        clean = grader.grade(frame, "BayerRG8")
-        errors.append((clean.diameter_mm or np.nan) - reference_diameter_mm(frame))
+        view = grader.measurer.inspect(Frame.of(frame, "BayerRG8")).view
+        errors.append((view.value("widest_mm") or np.nan) - reference_diameter_mm(frame))
         moments = cv2.moments(baseline.outline(np.ascontiguousarray(frame[::2, ::2]))[1])
         x, y = (round(2 * moments[m] / moments["m00"]) for m in ("m10", "m01"))
         radius = round(_SPOT_MM / 2 / baseline.MM_PER_PX)
         spotted = cv2.circle(frame.copy(), (x + 150, y + 380), radius, (8,), cv2.FILLED)
-        added = (grader.grade(spotted, "BayerRG8").defect_mm2 or 0) - (clean.defect_mm2 or 0)
-        found += added > np.pi * _SPOT_MM**2 / 8
+        shown = Frame.of(spotted, "BayerRG8")
+        found += label_image(grader.measurer.inspect(shown), shown)[y + 380, x + 150] == DEFECT
     return np.array(errors), found
 
 
@@ -140,7 +142,7 @@ def frame(folder: Path | None) -> str:
     times, (errors, found) = against_baselines(grader, frames), fidelity(grader, frames)
     return (
         f"{times}\n\n"
-        f"Diameter against the full-resolution reference: {np.abs(errors).max():.2f} mm at most.\n"
+        f"The enclosing circle is off the reference by {np.abs(errors).max():.2f} mm at most.\n"
         f"A black spot of {_SPOT_MM} mm is found in {found} of {len(frames)} frames."
     )
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from station.vision.compiled import Array, Floats
+from station.vision.compiled import Array, Bytes, Floats
 from station.vision.features.shape import irregularity
 from station.vision.finding.blobs import at_edge, blobs_of, without_stem
 from station.vision.finding.crowding import Disc, discs_in
@@ -21,6 +21,7 @@ from station.vision.pixels.sampling import Box, Grid
 
 _FRUIT_PX = 32  # on the overview. The finder learned from fruit of 12 to 90.
 _LEAST_WIDTH = 0.35  # of the usual fruit's: anything smaller is debris
+_UNLIT = 22  # grey levels. The darkest fruit that is graded reaches 30.
 _ONE_FRUIT = 0.004  # the irregularity under which a blob is not searched for lobes
 _OVERLAPPING = 0.9  # of the sum of two fruit's radii
 _FRUIT_ACROSS = 2, 5, 12  # the frame's shorter side: the scales that a search for their size tries
@@ -80,11 +81,20 @@ def _blobs(measurer: Measurer, frame: Frame, box: Box, fruit_px: float) -> tuple
     left, top, right, bottom = box
     grid = Grid.over(box, round((right - left) * (bottom - top) * (_FRUIT_PX / fruit_px) ** 2))
     # A strip of one lane would be badly stretched to fit the finder, so it is padded instead.
+    # In its mirror image, a fruit that the edge cuts still looks like a fruit.
     padding = (0, 0), (0, -grid.height % STRIDE), (0, -grid.width % STRIDE)
-    planes = np.pad(evenly_lit(frame, grid, measurer.optics), padding, "edge")
+    planes = np.pad(evenly_lit(frame, grid, measurer.optics), padding, "symmetric")
     odds = fruit_odds(planes, measurer.networks / FINDER_FILE)[: grid.height, : grid.width]
     least_area = math.pi / 4 * (_LEAST_WIDTH * fruit_px / grid.step_px) ** 2
-    return grid, blobs_of((odds > 0).view(np.uint8), least_area)
+    blobs = blobs_of((odds > 0).view(np.uint8), least_area)
+    return grid, [blob for blob in blobs if not _is_a_gap(blob, planes)]
+
+
+def _is_a_gap(blob: Array, planes: Bytes) -> bool:
+    """The finder may take the dark of an empty cup for a black fruit."""
+    inside, (ys, xs) = _filled(blob)
+    lit = planes[:, ys, xs].max(axis=0) > _UNLIT
+    return 2 * np.count_nonzero(lit & inside) < np.count_nonzero(inside)
 
 
 def _parted(blob: Array) -> Iterator[tuple[Array, bool]]:
@@ -93,14 +103,20 @@ def _parted(blob: Array) -> Iterator[tuple[Array, bool]]:
     if len(discs) < 2:
         yield blob, False
         return
-    left, top, width, height = cv2.boundingRect(blob)
-    inside = cv2.fillPoly(np.zeros((height, width), np.uint8), [blob], (1,), offset=(-left, -top))
-    ys, xs = np.ogrid[top : top + height, left : left + width]
+    inside, box = _filled(blob)
+    (ys, xs), corner = np.ogrid[box], (box[1].start, box[0].start)
     # Two circles meet where a point's tangents to both are equally long.
     nearest = np.argmin([(xs - d.x) ** 2 + (ys - d.y) ** 2 - d.radius**2 for d in discs], axis=0)
     for i, disc in enumerate(discs):
-        if parts := blobs_of(inside * (nearest == i), 1, (left, top)):
+        if parts := blobs_of(inside * (nearest == i), 1, corner):
             yield max(parts, key=cv2.contourArea), any(_overlap(disc, other) for other in discs)
+
+
+def _filled(blob: Array) -> tuple[Array, tuple[slice, slice]]:
+    """1 inside the blob, over its box; and the rows and columns of that box."""
+    left, top, width, height = cv2.boundingRect(blob)
+    inside = cv2.fillPoly(np.zeros((height, width), np.uint8), [blob], (1,), offset=(-left, -top))
+    return inside, (slice(top, top + height), slice(left, left + width))
 
 
 def _overlap(a: Disc, b: Disc) -> bool:
