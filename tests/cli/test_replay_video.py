@@ -136,6 +136,6 @@ def test_a_wrong_call_is_refused(tmp_path, monkeypatch, name, options, says):
 
 def test_real_fruit_are_counted_once_and_more_views_downgrade_no_more_of_them(data):
     figures = films.turning(data)
-    good_box = "sound, to a good box with {} views, %".format
-    assert figures[good_box(16)] >= figures[good_box("two opposite")]
+    downgraded = "sound, downgraded with {} views, %".format
+    assert figures[downgraded(16)] <= figures[downgraded("two opposite")]
     assert figures["marks in 1.4 turns"] == pytest.approx(figures["marks in one turn"], rel=0.15)

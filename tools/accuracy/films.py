@@ -9,12 +9,13 @@ import cv2
 import numpy as np
 
 from station import Grader
+from station.config.recipe import RECHECK
 from station.images.film import Film, Filmed
 from station.images.pictures import read_picture
 from station.images.video import Video, write_video
 from station.vision.compiled import Bytes
 from tools.accuracy.balls import MM_PER_PX, Ball, Scene
-from tools.accuracy.common import GOOD_BOXES, Figures, pct, photos_of, sent_pct
+from tools.accuracy.common import Figures, pct, photos_of, sent_pct
 
 SCENES = (
     Scene(seed=101),
@@ -25,6 +26,11 @@ SCENES = (
 _SPECIES = "apple", "orange", "pomegranate", "lemon"
 # Model-labelled: those with no mark wider than a few millimetres.
 _SOUND = "apple-5", "apple-11", "apple-14", "lemon", "mandarine", "orange", "pomegranate"
+_FATES = {
+    "to premium": ("premium", "good"),
+    "downgraded": ("second", "reject", "bad"),
+    "rechecked": (RECHECK,),
+}
 _WHOLE_TURN = 30  # pictures
 _SMALL_MM2 = 1  # a ball with no spot has its area right if less is found
 
@@ -92,18 +98,13 @@ def turning(data: Path) -> Figures:
                 pairs = zip(views[:half:2], views[half::2], strict=False)
                 sound.append(row.verdict)
                 sound_by_two += [grader.grade_views(pair, "BGR8") for pair in pairs]
-    return {
-        "turns, each with one row": len(once),
-        "turns of sound fruit": len(sound),
-        "sound, to a good box with 16 views, %": sent_pct(sound, *GOOD_BOXES, "good"),
-        "sound, to a good box with two opposite views, %": sent_pct(
-            sound_by_two, *GOOD_BOXES, "good"
-        ),
-        "sound, to premium with 16 views, %": sent_pct(sound, "premium", "good"),
-        "sound, to premium with two opposite views, %": sent_pct(sound_by_two, "premium", "good"),
-        "marks in one turn": sum(verdict.defect_count or 0 for verdict in once),
-        "marks in 1.4 turns": sum(verdict.defect_count or 0 for verdict in again),
-    }
+    figures: Figures = {"turns, each with one row": len(once), "turns of sound fruit": len(sound)}
+    for shown, verdicts in (("16 views", sound), ("two opposite views", sound_by_two)):
+        for fate, outlets in _FATES.items():
+            figures[f"sound, {fate} with {shown}, %"] = sent_pct(verdicts, *outlets)
+    for share, verdicts in (("one turn", once), ("1.4 turns", again)):
+        figures[f"marks in {share}"] = sum(verdict.defect_count or 0 for verdict in verdicts)
+    return figures
 
 
 def cut_out(path: Path) -> Bytes:
