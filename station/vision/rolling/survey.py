@@ -94,7 +94,7 @@ def _is_a_gap(blob: Array, planes: Bytes) -> bool:
     """The finder may take the dark of an empty cup for a black fruit."""
     inside, (ys, xs) = _filled(blob)
     lit = planes[:, ys, xs].max(axis=0) > _UNLIT
-    return 2 * np.count_nonzero(lit & inside) < np.count_nonzero(inside)
+    return bool(2 * np.count_nonzero(lit & inside) < np.count_nonzero(inside))
 
 
 def _parted(blob: Array) -> Iterator[tuple[Array, bool]]:
