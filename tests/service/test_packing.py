@@ -20,6 +20,7 @@ def test_fills_and_tares_survive_a_restart_and_the_report_lists_the_cartons():
         line.ask("start")
         eventually(lambda: (s := line.status())["fed"] == 7 and not s["on_belt"], 120)
         eventually(lambda: line.status()["simulation"]["cartons"]["right"])
+        eventually(lambda: not any(drop["full"] for drop in line.status()["drops"]))
         before = line.status()
         assert line.end() == 0
         after = line.launch().status()
