@@ -148,14 +148,24 @@ def _nearest(vectors: Array, columns: Array, rooted: Array, steps: Array, exampl
                 )
                 for i in range(len(squares)):
                     squares[i] += (examples[k, i] - at) ** 2
-        distances[row] = np.sqrt(squares.min() / known)
+        least = np.float32(np.inf)
+        for i in range(len(squares)):
+            least = min(least, squares[i])
+        distances[row] = np.sqrt(least / known)
     return distances
 
 
 @kernel
 def calibrated(votes: Array, sharpening: float) -> Array:
-    weights = (np.maximum(votes, 0) + _VOTE_FLOOR) ** sharpening
-    return np.asarray(weights / weights.sum(axis=1).reshape(-1, 1))
+    chances = np.empty(votes.shape)
+    for row in range(len(votes)):
+        total = 0.0
+        for k in range(votes.shape[1]):
+            chances[row, k] = (max(float(votes[row, k]), 0.0) + _VOTE_FLOOR) ** sharpening
+            total += chances[row, k]
+        for k in range(votes.shape[1]):
+            chances[row, k] /= total
+    return chances
 
 
 class Model:

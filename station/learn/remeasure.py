@@ -5,7 +5,8 @@ from dataclasses import replace
 from station.config.calibration import MAX_MM_PER_PX, MIN_MM_PER_PX, Calibration
 from station.records.browse import Fruit
 from station.records.outlines import decoded, polygons_of
-from station.vision.measure import WORKING_MM_PER_PX, Inspection, Measurer, width_of
+from station.vision.features.shape import width_of
+from station.vision.measure import WORKING_MM_PER_PX, Inspection, Measurer
 from station.vision.optics import Optics
 from station.vision.pixels.frame import Frame
 

@@ -14,7 +14,7 @@ from station.line.clocks import Window
 from station.line.fruit import Sighting
 from station.line.surveys import LayOut, LookAt, Order, Place, Survey
 from station.records.album import RollerAlbum
-from station.service.field import check_field, place_of
+from station.service.field import check_field, lanes_box, place_of
 from station.vision.measure import Measurer
 from station.vision.pixels.frame import Frame
 from station.vision.rolling.look import Look, look_at
@@ -80,13 +80,13 @@ class Turntable:
         assert optics
         check_field(self._rollers, frame, optics, self._station)
         fruit_px = _FRUIT_SHARE * self._rollers.pitch_mm / optics.least_mm_per_px()
-        found = survey(measurer, frame, fruit_px)
+        found = survey(measurer, frame, fruit_px, lanes_box(self._rollers, frame, optics, self._station))
         places = tuple(place_of(each, frame, optics, self._station.camera.travel) for each in found)
         if found:
             own = replace(capture, pixels=capture.pixels.copy())
             self._held[frame_id] = _Held(own, found, places)
         self._held.pop(frame_id - _HELD_FRAMES, None)
-        self._send(Survey(frame_id, capture.exposed_s, places, self._share_since(start_s)))
+        self._send(Survey(frame_id, capture.exposed_s, places, 0))
 
     def obey(self, order: Order) -> None:
         if isinstance(order, LookAt):

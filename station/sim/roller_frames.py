@@ -22,7 +22,7 @@ from station.sim.orchard import Sides
 from station.sim.peel import COLUMNS, ROWS, peel_of
 from station.sim.render import BELTS, expose
 from station.sim.skin import LIGHT_AT_RIM
-from station.vision.compiled import Bytes, Floats, kernel
+from station.vision.compiled import Array, Bytes, Floats, inlined, kernel
 
 _ROLLER = 52, 54, 58
 _ROLLER_RADII = 0.2, 0.33  # of the pitch: at a roller's waist, and at its ends
@@ -30,6 +30,7 @@ _GLINT_AT, _GLINT_RADII = (-0.15, -0.2), (0.33, 0.22)  # the lamp's reflection, 
 _NOISE_LEVELS = 2
 _GRAIN_SAMPLES, _GRAIN_STRIDE = 16_381, 7_919  # primes, so that no two rows have the same noise
 _STEPS = 1024  # across a fruit, in the table of bearings
+_FINE = 256  # parts of a column of the peel
 
 
 class _Ball(NamedTuple):
@@ -78,7 +79,7 @@ class _Sensor:
         grain = np.random.default_rng(0).normal(0, _NOISE_LEVELS, 2 * _GRAIN_SAMPLES)
         self._grain, self._exposures = grain.astype(np.float32), 0
         across = np.linspace(-1, 1, _STEPS + 1)
-        self._bearings = (np.arcsin(across) * COLUMNS / (2 * math.pi)).astype(np.float32)
+        self._bearings = (np.arcsin(across) * COLUMNS * _FINE / (2 * math.pi)).astype(np.int32)
         self((0, (Shown(0, 0, 0, 0),)))  # which loads the kernel
 
     def __call__(self, scene: tuple[float, Sequence[Shown]]) -> Picture:
@@ -119,39 +120,51 @@ def _chain(rollers: Rollers, mm_per_px: float) -> Bytes:
 
 
 @kernel
-def _draw(frame: Bytes, peel: Bytes, ball: _Ball, bearings: Floats, grain: Floats) -> None:
+def _draw(frame: Bytes, peel: Bytes, ball: _Ball, bearings: Array, grain: Floats) -> None:
     """Paint one fruit over a BayerRG8 frame."""
     radius, half_height = ball.radius_px, ball.radius_px * ball.aspect
-    left, right = (
-        max(int(ball.x_px - radius - 1), 0),
-        min(int(ball.x_px + radius + 2), frame.shape[1]),
-    )
-    top, bottom = max(int(ball.y_px - half_height - 1), 0), int(ball.y_px + half_height + 2)
-    xs = ((np.arange(left, right) + 0.5 - ball.x_px) / radius).astype(np.float32)
-    glint = np.exp(-(((xs - _GLINT_AT[0]) / _GLINT_RADII[0]) ** 2)).astype(np.float32)
-    skin = np.empty_like(xs)
-    one, half, steps = np.float32(1), np.float32(0.5), np.float32(_STEPS / 2)
-    rim, turned = np.float32(LIGHT_AT_RIM), np.float32(ball.turned + COLUMNS)
-    for row in range(top, min(bottom, len(frame))):
+    first, top = max(int(ball.x_px - radius - 1), 0), max(int(ball.y_px - half_height - 1), 0)
+    work = np.empty((3, int(2 * radius) + 4), np.float32)
+    steps, skin = np.empty(work.shape[1], np.uint32), work[2]
+    for i in range(work.shape[1]):
+        work[0, i] = x = (first + i + 0.5 - ball.x_px) / radius
+        work[1, i] = _glint(x, 0)
+    one, half, rim = np.float32(1), np.float32(0.5), np.float32(LIGHT_AT_RIM)
+    turned = np.uint32((ball.turned + COLUMNS) * _FINE)
+    for row in range(top, min(int(ball.y_px + half_height + 2), len(frame))):
         y = np.float32((row + 0.5 - ball.y_px) / half_height)
-        ring, cells = (
-            np.sqrt(max(one - y * y, np.float32(1e-4))),
-            peel[min(max(int((y + 1) / 2 * ROWS), 0), ROWS - 1)],
-        )
-        for i in range(len(xs)):
-            column = turned + bearings[np.uint32((min(max(xs[i] / ring, -one), one) + one) * steps)]
-            whole, channel = np.uint32(column), (row & 1) + ((left + i) & 1)
-            before = np.float32(cells[whole % np.uint32(COLUMNS), channel])
-            after = np.float32(cells[(whole + np.uint32(1)) % np.uint32(COLUMNS), channel])
-            skin[i] = before + (after - before) * (column - np.float32(whole))
-        sheen = np.float32(
-            255 * ball.gloss * np.exp(-(((y - _GLINT_AT[1]) / _GLINT_RADII[1]) ** 2))
-        )
+        ring = math.sqrt(max(1 - y * y, 1e-4))
+        reach = math.sqrt(ring * ring + 1 / radius) * radius + 1
+        left, right = max(int(ball.x_px - reach), first), int(ball.x_px + reach) + 1
+        count = min(min(right, frame.shape[1]), first + len(skin)) - left
+        xs, glint, per_ring = work[0, left - first :], work[1, left - first :], np.float32(1 / ring)
+        for i in range(count):
+            across = min(max(xs[i] * per_ring, -one), one)
+            steps[i] = np.int32((across + one) * np.float32(_STEPS / 2))
+        cells = peel[min(max(int((y + 1) / 2 * ROWS), 0), ROWS - 1)].ravel()
+        for i in range(count):
+            skin[i] = _between_cells(cells, turned + bearings[steps[i]], (row & 1) + (left + i & 1))
+        sheen = np.float32(255 * ball.gloss * _glint(float(y), 1))
         samples, noise = frame[row, left:], grain[row * _GRAIN_STRIDE % _GRAIN_SAMPLES + left :]
-        for i in range(len(xs)):
-            outwards = xs[i] * xs[i] + y * y
-            light = rim + (one - rim) * np.sqrt(max(one - outwards, np.float32(0)))
+        for i in range(count):
+            inwards = one - xs[i] * xs[i] - y * y
+            light = (rim + (one - rim) * np.sqrt(max(inwards, np.float32(0)))) / np.float32(_FINE)
             level = min(skin[i] * light + sheen * glint[i] + noise[i], np.float32(255))
-            inside = (one - outwards) * np.float32(radius / 2) + half
-            cover, under = min(max(inside, np.float32(0)), one), np.float32(samples[i])
-            samples[i] = np.uint8(max(under + (level - under) * cover + half, np.float32(0)))
+            cover = min(max(inwards * np.float32(radius / 2) + half, np.float32(0)), one)
+            under = np.float32(samples[i])
+            samples[i] = np.int32(max(under + (level - under) * cover + half, np.float32(0)))
+
+
+@inlined
+def _glint(at: float, axis: int) -> float:
+    off = (at - _GLINT_AT[axis]) / _GLINT_RADII[axis]
+    return math.exp(-off * off)
+
+
+@inlined
+def _between_cells(cells: Bytes, place: int, channel: int) -> int:
+    """A level from one row of a peel. Both it and `place` are in parts of `_FINE`."""
+    column, part = np.uint32(np.uint32(place) // np.uint32(_FINE)), place & _FINE - 1
+    at = np.uint32(column % np.uint32(COLUMNS) * 3 + channel)
+    following = np.uint32(at + 3 if at + 3 < 3 * COLUMNS else channel)
+    return int(cells[at] * (_FINE - part) + cells[following] * part)

@@ -15,7 +15,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -26,18 +26,22 @@ FunctionT = TypeVar("FunctionT", bound=Callable[..., object])
 
 # Sums may be reordered so that they vectorise, but NaN keeps its meaning.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
+# Inlining lets numba drop the counting of references to each row that a loop passes on. It also
+# makes a kernel round alike whether it was just compiled or was loaded from disk.
+_OPTIONS = {"forceinline": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
 _ROOT = Path(__file__).parents[2]
-_IMPORT = re.compile(r"^from (station\.vision\.[\w.]+) import", re.MULTILINE)
+_IMPORT = re.compile(r"^from (station\.vision\.[\w.]+) import (\w*)", re.MULTILINE)
 
 
 @functools.cache
 def _edition(module: str) -> int:
     """A checksum of a module's source, and of all that it imports from this package."""
-    path = _ROOT / module.replace(".", "/")
-    if path.is_dir():
-        return 0
-    source = path.with_suffix(".py").read_text(encoding="utf-8")
-    return zlib.crc32(f"{source}{[*map(_edition, _IMPORT.findall(source))]}".encode())
+    source = (_ROOT / module.replace(".", "/")).with_suffix(".py").read_text(encoding="utf-8")
+    imported = [
+        f"{parent}.{name}" if (_ROOT / parent.replace(".", "/")).is_dir() else parent
+        for parent, name in _IMPORT.findall(source)
+    ]
+    return zlib.crc32(f"{source}{[*map(_edition, imported)]}".encode())
 
 
 def kernel(function: FunctionT) -> FunctionT:
@@ -45,12 +49,13 @@ def kernel(function: FunctionT) -> FunctionT:
     # numba notices a change only in a kernel's own file, and not in those of the kernels that it
     # calls. It names its files after the function, so a change in those starts it afresh.
     function.__qualname__ += f"_{_edition(function.__module__):08x}"
-    # Inlining lets numba drop the counting of references to each row that a loop passes on. It
-    # also makes a kernel round alike whether it was just compiled or was loaded from disk.
-    compiler = numba.njit(
-        cache=True, nogil=True, forceinline=True, fastmath=_FAST_MATH, error_model="numpy"
-    )
+    compiler = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
     return cast("FunctionT", compiler(function))
+
+
+def inlined(function: FunctionT) -> FunctionT:
+    """A part of some kernels. It compiles sooner than one, having no way in from Python."""
+    return cast("FunctionT", register_jitable(**_OPTIONS)(function))
 
 
 def _prefetch(_: object, array: Any, index: Any) -> tuple[Any, Callable[..., None]]:

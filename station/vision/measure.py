@@ -13,12 +13,12 @@ import numpy as np
 from station.config import shipped
 from station.config.camera import Region
 from station.config.recipe import Segmentation
-from station.vision.compiled import Floats, kernel
+from station.vision.compiled import Array, Floats
 from station.vision.features.catalogue import FEATURES, TEXTURED
 from station.vision.features.colour import colour_features
 from station.vision.features.defects import defect_features, kind_pcts
 from station.vision.features.mottle import mottle_features
-from station.vision.features.shape import Shape, measure_shape
+from station.vision.features.shape import Shape, measure_shape, width_of
 from station.vision.features.texture import texture_features
 from station.vision.finding.crop import Crop, crop_fruit
 from station.vision.finding.finder import fruit_odds
@@ -40,8 +40,9 @@ from station.vision.view import Flaw, Seen, View
 WORKING_WIDTH_PX = 168  # of any fruit, for a model trained without a scale
 WORKING_MM_PER_PX = 0.45  # for a model trained with one
 _LEAST_WORKING_PX, _MOST_WORKING_PX = 12, 900  # however wrong that scale may be
+_COARSE_WIDTH_PX = 116  # with its margin, the crop is then about the size that the network is shown
 _LEAST_WIDTH_PX = 4
-_TEXTURED_FEATURES = sum(feature.group in TEXTURED for feature in FEATURES)
+_NO_TEXTURE = np.full(sum(feature.group in TEXTURED for feature in FEATURES), np.nan)
 _UNKNOWN = (math.nan,) * 5
 # Shares of the outline that lie on the view's edge.
 _GRAZED = 0.1  # a ball loses under 1% of its picture, and its enclosing circle nothing
@@ -138,29 +139,34 @@ class Measurer:
         cut_share: float = 0,
         touching: bool = False,
         flaw: Flaw | None = None,
+        enlarged: bool = True,
     ) -> Inspection:
-        """Measure the fruit within an outline of `POINTS` frame coordinates."""
+        """Measure the fruit within an outline of `POINTS` frame coordinates.
+
+        Unless it is `enlarged`, one that the frame shows coarsely is worked on in fewer pixels.
+        """
         optics, width_px = self.optics, width_of(outline)
         shape = optics.shape_mm(outline, frame) if optics else measure_shape(outline)
         mm_per_px = 2 * math.sqrt(shape.area / math.pi) / width_px if optics else math.nan
-        crop = crop_fruit(frame, outline, self._step_px(width_px, mm_per_px), optics)
+        working_px = self._working_px(width_px * mm_per_px)
+        if not (enlarged or self.textured):  # texture changes with the resolution
+            cells = width_px / (frame.cell.rows * frame.shrunk)
+            working_px = min(working_px, max(cells, _COARSE_WIDTH_PX))
+        crop = crop_fruit(frame, outline, width_px / working_px, optics)
         skin = self._read(crop, mm_per_px)
         defects = skin.defects
 
         cut = cut_share > _GRAZED
         sized = optics is not None and not (cut or touching)
         by_kind = kind_pcts(defects, crop, len(skin.chances))
-        features = _features(
+        groups = (
             _outline_features(shape, sized, shapely=cut_share < _SHAPELY and not touching),
-            crop,
-            skin.shading,
-            (
-                *defect_features(defects, crop, mm_per_px * crop.grid.step_px),
-                *by_kind[FIRST_DEFECT : len(Kind)],
-            ),
+            *self._skin_features(crop, skin.shading),
+            defect_features(defects, crop, mm_per_px * crop.grid.step_px),
+            by_kind[FIRST_DEFECT : len(Kind)],
             skin.reading.look,
-            self.textured,
         )
+        features = np.concatenate(groups, dtype=np.float32)
         axis, edge_px = axis_of(skin.pole, crop, outline), edge_width_px(frame, outline, width_px)
         own_kinds = self.taught.own_kinds if self.taught else ()
         view = View(
@@ -197,37 +203,19 @@ class Measurer:
         defects = find_defects(crop, shading, chances, pole, settings.sound_skin)
         return Skin(crop, shading, reading, chances, defects, pole, mm_per_px)
 
-    def _step_px(self, width_px: float, mm_per_px: float) -> float:
-        working_px = width_px * mm_per_px / WORKING_MM_PER_PX if self.scaled else WORKING_WIDTH_PX
-        return width_px / min(max(working_px, _LEAST_WORKING_PX), _MOST_WORKING_PX)
+    def _skin_features(self, crop: Crop, shading: Shading) -> list[Array]:
+        colour, median_intensity = colour_features(crop)
+        if not self.textured:
+            return [colour, _NO_TEXTURE]
+        return [colour, *texture_features(crop, median_intensity), *mottle_features(crop, shading)]
+
+    def _working_px(self, width_mm: float) -> float:
+        working_px = width_mm / WORKING_MM_PER_PX if self.scaled else WORKING_WIDTH_PX
+        return min(max(working_px, _LEAST_WORKING_PX), _MOST_WORKING_PX)
 
 
 def _shows_fruit(inspection: Inspection) -> bool:
     return inspection.skin is not None and inspection.skin.defects.hidden_share < _NO_FRUIT
-
-
-def width_of(outline: Floats) -> float:
-    """Of a disc with its area."""
-    return 2 * math.sqrt(cv2.contourArea(outline) / math.pi)
-
-
-@kernel
-def _features(
-    of_outline: tuple[float, ...],
-    crop: Crop,
-    shading: Shading,
-    of_defects: tuple[float, ...],
-    look: Floats,
-    textured: bool,
-) -> Floats:
-    """Every group, in the order of `catalogue.py`."""
-    colour, median_intensity = colour_features(crop)
-    texture = np.full(_TEXTURED_FEATURES, np.nan)
-    if textured:
-        both = texture_features(crop, median_intensity), mottle_features(crop, shading)
-        texture = np.concatenate(both)
-    groups = np.array(of_outline), colour, texture, np.array(of_defects), look
-    return np.concatenate(groups).astype(np.float32)
 
 
 def _outline_features(shape: Shape, sized: bool, shapely: bool) -> tuple[float, ...]:

@@ -7,11 +7,12 @@ import numpy as np
 
 from station.config.calibration import Calibration, Lens
 from station.vision.compiled import Array, Bytes, Floats
-from station.vision.features.shape import Shape, measure_shape
+from station.vision.features.shape import Shape, measure_shape, middle_of
 from station.vision.pixels.frame import Frame
 from station.vision.pixels.sampling import CENTRE, Grid, mapped
 
 _TALLEST_MM = 100
+_MOST_DISTORTION = 1.2  # with that of a lens whose axis misses the picture's middle
 # A camera too low for its fruit gives nonsense, but these keep that finite.
 _LEAST_SCALE, _LEAST_COSINE = 0.3, 0.05
 _UNDISTORT = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 20, 0.01
@@ -51,6 +52,11 @@ class Optics:
             max(1 - _TALLEST_MM / 2 / height_mm, _LEAST_SCALE) if height_mm and nearer else 1
         )
 
+    def scales_mm_per_px(self) -> tuple[float, float]:
+        """Bounds on a fruit's distance from the picture's middle, in mm for each pixel of it."""
+        slack = _MOST_DISTORTION if self.calibration.lens else 1
+        return self.least_mm_per_px() / slack, self._mm_per_px * slack
+
     def shape_mm(self, outline: Floats, frame: Frame) -> Shape:
         if self.calibration.lens or self.calibration.camera_height_mm:
             return measure_shape(self.to_mm(outline, frame)[0])
@@ -59,11 +65,15 @@ class Optics:
     def to_mm(self, outline: Floats, frame: Frame) -> tuple[Floats, Array]:
         """The fruit's outline in mm about its centre, and where that is from the lens's axis."""
         calibration = self.calibration
-        on_belt = from_axis_px(outline, calibration.lens, (frame.width_px, frame.height_px))
-        on_belt = on_belt * self._mm_per_px
+        scale, (width, height) = self._mm_per_px, (frame.width_px, frame.height_px)
+        if calibration.lens:
+            rays = from_axis_px(outline, calibration.lens, (width, height))
+            on_belt = mapped(rays.astype(np.float32), scale, 0.0, 0.0)
+        else:
+            on_belt = mapped(outline, scale, -scale * width / 2, -scale * height / 2)
         if calibration.camera_height_mm is None:
-            centre = on_belt.mean(axis=0)
-            return np.asarray(on_belt - centre, np.float32), centre
+            x, y = middle_of(on_belt)
+            return mapped(on_belt, 1.0, -x, -y), np.array((x, y))
         return _resting_fruit(on_belt, calibration.camera_height_mm, calibration.view == "below")
 
     def even_out(self, planes: Bytes, grid: Grid, frame: Frame) -> None:

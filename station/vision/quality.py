@@ -4,7 +4,7 @@ import numpy as np
 
 from station.vision.compiled import Array, kernel
 from station.vision.finding.crop import Crop
-from station.vision.pixels.histograms import percentiles
+from station.vision.pixels.histograms import count_of, percentiles
 from station.vision.view import Flaw
 
 # These lie outside what the sound photographs of `docs/accuracy.md` show.
@@ -47,4 +47,4 @@ def _exposure(crop: Crop) -> tuple[float, float, float]:
                 clipped += second >= _CLIPPED_LEVEL
     levels = percentiles(counts, _TENTHS)
     shading = 1 - levels[1, 0] / max(levels[1, 1], 1)
-    return levels[0, 1], clipped / max(counts[0].sum(), 1), shading
+    return levels[0, 1], clipped / max(count_of(counts[0]), 1), shading

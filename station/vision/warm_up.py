@@ -7,9 +7,9 @@ import numpy as np
 
 from station.config.calibration import Calibration
 from station.vision.compiled import Array
-from station.vision.features.shape import extent_along
+from station.vision.features.shape import extent_along, width_of
 from station.vision.finding.finder import fruit_odds
-from station.vision.measure import Measurer, width_of
+from station.vision.measure import Measurer
 from station.vision.networks import FINDER_FILE
 from station.vision.optics import Optics
 from station.vision.pixels.frame import Frame, layout_of
@@ -48,7 +48,7 @@ def warm_up(measurer: Measurer, pixel_format: str = "BayerRG8", rolling: bool = 
     find_defects(skin.crop, skin.shading, decayed, None, ())
     foreign_skin(skin.crop, skin.shading, ())
     for spot in crisp_spots(skin.crop, skin.shading, skin.chances):
-        finely_sized(spot, skin.crop)
+        finely_sized(spot, skin.crop, skin.shading)
     skin.crop.grid.from_frame(outline)
     extent_along(outline, 1.0, 0.0)
     if rolling:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from station.vision.compiled import Array, Bytes, Floats, kernel
+from station.vision.compiled import Array, Bytes, Floats, inlined, kernel
 from station.vision.features.catalogue import MOTTLE_PERCENTILES, MOTTLE_SCALES
 from station.vision.finding.crop import Crop
 from station.vision.pixels.histograms import percentiles
@@ -16,23 +16,17 @@ _BINS = 512
 _BINS_PER_UNIT = 512.0
 
 
-@kernel
-def mottle_features(crop: Crop, shading: Shading) -> Array:
-    """The `mottle` group, in the order of `catalogue.py`.
+def mottle_features(crop: Crop, shading: Shading) -> list[Array]:
+    """The parts of the `mottle` group, in the order of `catalogue.py`.
 
     Each level of a pyramid is compared with its own blur. The fourth plane is the share of skin
     in a pixel; dividing by it keeps the belt out of both.
     """
-    level = _halved(shading.darkness, shading.redness, crop.hsi[1], crop.skin)
-    counts, correlations = _compare_levels(level, len(MOTTLE_SCALES))
-    spreads = percentiles(counts, _SHARES).reshape(len(correlations), -1)
-    values, width = np.empty((len(spreads), spreads.shape[1] + 3)), spreads.shape[1]
-    for scale in range(len(values)):
-        for k in range(width):
-            values[scale, k] = (spreads[scale, k] - (_BINS - 1) / 2) / _BINS_PER_UNIT
-        for k in range(3):
-            values[scale, width + k] = correlations[scale, k]
-    return values.ravel()
+    level, parts = _halved(shading.darkness, shading.redness, crop.hsi[1], crop.skin), []
+    for _ in MOTTLE_SCALES:
+        level, values = _compare_with_blur(level)
+        parts.append(values)
+    return parts
 
 
 @kernel
@@ -49,7 +43,7 @@ def _halved(darkness: Floats, redness: Floats, saturation: Bytes, skin: Bytes) -
     return half
 
 
-@kernel
+@inlined
 def _halve_row(upper: Array, lower: Array, gain: float, weights: Floats, out: Floats) -> None:
     quarter = np.float32(gain / 4)
     for x in range(len(out)):
@@ -57,7 +51,7 @@ def _halve_row(upper: Array, lower: Array, gain: float, weights: Floats, out: Fl
         out[x] = block * quarter * weights[x]
 
 
-@kernel
+@inlined
 def _blur(source: Floats, step: int, out: Floats) -> None:
     """A binomial blur along one long row. What spills over a row's end is nearly all margin."""
     a, b, c, d, e = (
@@ -74,28 +68,29 @@ def _blur(source: Floats, step: int, out: Floats) -> None:
 
 
 @kernel
-def _compare_levels(level: Floats, scales: int) -> tuple[Array, Array]:
-    counts, correlations = np.zeros((scales * _CHANNELS, _BINS), np.int32), np.empty((scales, 3))
-    for scale in range(scales):
-        _, height, width = level.shape
-        border = 2 * width
-        across = np.zeros(height * width + 2 * border, np.float32)
-        blurred = np.empty((4, len(across)), np.float32)
-        for plane in range(4):
-            _blur(level[plane].ravel(), 1, across[border:-border])
-            _blur(across, width, blurred[plane])
-        correlations[scale] = _compare(
-            level.reshape(4, -1), blurred, border, counts[scale * _CHANNELS :]
-        )
-        level, ones = np.empty((4, height // 2, width // 2), np.float32), np.ones(width, np.float32)
-        for plane in range(4):
-            for y in range(height // 2):
-                upper = blurred[plane, border + 2 * y * width :]
-                _halve_row(upper, upper[width:], 1.0, ones, level[plane, y])
-    return counts, correlations
+def _compare_with_blur(level: Floats) -> tuple[Floats, Array]:
+    """The next level, and this one's features."""
+    _, height, width = level.shape
+    border, counts = 2 * width, np.zeros((_CHANNELS, _BINS), np.int32)
+    blurred = np.zeros((5, height * width + 2 * border), np.float32)
+    across, half = blurred[4], np.empty((4, height // 2, width // 2), np.float32)
+    whole = np.ones(width, np.float32)
+    for plane in range(4):
+        _blur(level[plane].ravel(), 1, across[border:-border])
+        _blur(across, width, blurred[plane])
+        for y in range(height // 2):
+            upper = blurred[plane, border + 2 * y * width :]
+            _halve_row(upper, upper[width:], 1.0, whole, half[plane, y])
+    correlations = _compare(level.reshape(4, -1), blurred, border, counts)
+    spreads = percentiles(counts, _SHARES).ravel()
+    values = np.empty(len(spreads) + len(correlations))
+    for k in range(len(spreads)):
+        values[k] = (spreads[k] - (_BINS - 1) / 2) / _BINS_PER_UNIT
+    values[-3], values[-2], values[-1] = correlations
+    return half, values
 
 
-@kernel
+@inlined
 def _compare(
     level: Floats, blurred: Floats, border: int, counts: Array
 ) -> tuple[float, float, float]:
@@ -127,7 +122,7 @@ def _compare(
     return dr / np.sqrt(dd * rr), ds / np.sqrt(dd * ss), rs / np.sqrt(rr * ss)
 
 
-@kernel
+@inlined
 def _bin(departure: np.float32) -> np.int32:
     return np.int32(
         min(max(departure + np.float32(_BINS / 2), np.float32(0)), np.float32(_BINS - 1))

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from station.vision.compiled import Array, Floats, kernel
+from station.vision.compiled import Array, Floats, inlined, kernel
 
 _ANGLES = np.linspace(0, np.pi, 64, endpoint=False)
-_COSINES, _SINES = np.cos(_ANGLES).astype(np.float32), np.sin(_ANGLES).astype(np.float32)
+_COSINES, _SINES = np.cos(_ANGLES), np.sin(_ANGLES)
 
 
 class Shape(NamedTuple):
@@ -32,9 +32,23 @@ def irregularity(contour: Array) -> float:
     return _ellipse(contour.reshape(-1, 2))[3]
 
 
-@kernel
+@inlined
 def area_of(polygon: Array) -> float:
     return _ellipse(polygon)[0]
+
+
+def width_of(outline: Array) -> float:
+    """Of a disc with its area."""
+    return 2 * math.sqrt(cv2.contourArea(outline) / math.pi)
+
+
+@kernel
+def middle_of(outline: Floats) -> tuple[float, float]:
+    """The mean of its points."""
+    x = y = 0.0
+    for i in range(len(outline)):
+        x, y = x + outline[i, 0], y + outline[i, 1]
+    return x / len(outline), y / len(outline)
 
 
 def measure_shape(outline: Floats) -> Shape:
@@ -60,7 +74,7 @@ def _shape(outline: Floats, radius: float, hull_area: float) -> Shape:
     )
 
 
-@kernel
+@inlined
 def _ellipse(polygon: Array) -> tuple[float, float, float, float]:
     """Area, perimeter, eccentricity and irregularity, from the moments by Green's theorem."""
     area = perimeter = sx = sy = xx = xy = yy = 0.0
@@ -87,20 +101,24 @@ def _ellipse(polygon: Array) -> tuple[float, float, float, float]:
     )
 
 
-@kernel
+@inlined
 def _least_width(polygon: Floats) -> float:
-    least, most = (
-        np.full(len(_ANGLES), np.inf, np.float32),
-        np.full(len(_ANGLES), -np.inf, np.float32),
-    )
-    for x, y in polygon:
-        for k in range(len(_ANGLES)):
-            along = x * _COSINES[k] + y * _SINES[k]
-            least[k], most[k] = min(least[k], along), max(most[k], along)
-    return float((most - least).min())
+    least = math.inf
+    for k in range(len(_ANGLES)):
+        least = min(least, extent_along(polygon, _COSINES[k], _SINES[k]))
+    return least
 
 
 @kernel
 def extent_along(polygon: Floats, cosine: float, sine: float) -> float:
-    along = polygon[:, 0] * cosine + polygon[:, 1] * sine
-    return float(along.max() - along.min())
+    least, most = span_along(polygon, cosine, sine)
+    return most - least
+
+
+@inlined
+def span_along(polygon: Floats, cosine: float, sine: float) -> tuple[float, float]:
+    least, most = math.inf, -math.inf
+    for i in range(len(polygon)):
+        along = polygon[i, 0] * cosine + polygon[i, 1] * sine
+        least, most = (along if along < least else least), (along if along > most else most)
+    return least, most

@@ -4,36 +4,31 @@ import math
 
 import numpy as np
 
-from station.vision.compiled import Array, Bytes, kernel
+from station.vision.compiled import Array, Bytes, inlined, kernel
 from station.vision.features.catalogue import GLCM_DISTANCES, LBP_RADII
 from station.vision.finding.crop import Crop
+from station.vision.pixels.histograms import count_of
 
 LEVELS = 32
 _MIXED = 9  # the class of a pattern whose ones do not form one arc
+_OFF_SKIN = np.uint8(255)
 _LANES = 4
 
 
-@kernel
-def texture_features(crop: Crop, median_intensity: float) -> Array:
-    """The `texture` group, in the order of `catalogue.py`."""
+def texture_features(crop: Crop, median_intensity: float) -> list[Array]:
+    """The parts of the `texture` group, in the order of `catalogue.py`."""
     grey, skin = crop.hsi[2], crop.skin
-    values = np.empty(5 * len(GLCM_DISTANCES) + 10 * len(LBP_RADII))
-    levels, at = grey_levels(grey, median_intensity), 0
-    for distance in GLCM_DISTANCES:
-        values[at : at + 5] = haralick(cooccurrence(levels, skin, distance, 0, True))
-        at += 5
-    for radius in LBP_RADII:
-        values[at : at + 10] = lbp_shares(grey, skin, radius)
-        at += 10
-    return values
+    levels = grey_levels(grey, median_intensity)
+    pairs = [haralick(cooccurrence(levels, skin, each, 0, True)) for each in GLCM_DISTANCES]
+    return pairs + [lbp_shares(grey, skin, radius) for radius in LBP_RADII]
 
 
 @kernel
 def grey_levels(grey: Bytes, median: float) -> Bytes:
     """Intensity in LEVELS steps, relative to the skin's median so that exposure drops out."""
-    levels = np.empty_like(grey)
+    levels = np.empty(grey.shape, np.uint8)
     source, out = grey.ravel(), levels.ravel()
-    scale = np.float32(LEVELS / 2 / max(median, 1))
+    scale = np.float32(LEVELS / 2 / max(median, 1.0))
     for i in range(len(out)):
         out[i] = np.int32(min(np.float32(source[i]) * scale, np.float32(LEVELS - 1)))
     return levels
@@ -60,14 +55,19 @@ def cooccurrence(levels: Bytes, skin: Bytes, right: int, down: int, turned_too: 
             if words[i]:  # else all are off the skin
                 for lane in range(_LANES):
                     counts[lane, np.uint16(words[i] >> np.uint64(16 * lane))] += 1
-    total = counts[0, 1:] + counts[1, 1:] + counts[2, 1:] + counts[3, 1:]
-    return np.asarray(total).reshape(LEVELS, LEVELS)
+    total = np.zeros((LEVELS, LEVELS), np.int32)
+    out = total.ravel()
+    for lane in range(_LANES):
+        part = counts[lane, 1:]
+        for i in range(len(out)):
+            out[i] += part[i]
+    return total
 
 
 @kernel
 def haralick(counts: Array) -> Array:
     """Energy (angular second moment), contrast, entropy in bits, homogeneity and correlation."""
-    total = 2.0 * counts.sum()
+    total = 2.0 * count_of(counts.ravel())
     energy = contrast = entropy = homogeneity = mean = square = product = 0.0
     for i in range(LEVELS):
         for j in range(LEVELS):
@@ -80,7 +80,7 @@ def haralick(counts: Array) -> Array:
                 mean, square, product = mean + p * i, square + p * i * i, product + p * i * j
     variance = square - mean * mean
     correlation = (product - mean * mean) / variance if variance > 1e-9 else 1.0
-    return np.array([energy, contrast, entropy, homogeneity, correlation])
+    return np.array((energy, contrast, entropy, homogeneity, correlation))
 
 
 @kernel
@@ -116,20 +116,22 @@ def lbp_shares(grey: Bytes, skin: Bytes, radius: int) -> Array:
         code = codes[i]
         one_arc = _ones(np.uint8(code ^ (code << 1 | code >> 7))) <= 2
         kind = _ones(code) if one_arc else np.uint8(_MIXED)
-        codes[i] = kind if on_skin[i] else np.uint8(255)
-    counts = np.array([_count_of(np.uint8(kind), codes) for kind in range(_MIXED + 1)])
-    return np.asarray(counts * (100 / max(counts.sum(), 1)))
+        codes[i] = kind if on_skin[i] else _OFF_SKIN
+    shares, to_pct = np.empty(_MIXED + 1), 100 / max(len(codes) - _matches(_OFF_SKIN, codes), 1)
+    for each in range(len(shares)):
+        shares[each] = _matches(np.uint8(each), codes) * to_pct
+    return shares
 
 
-@kernel
+@inlined
 def _ones(code: np.uint8) -> np.uint8:
     pairs = np.uint8(code - (code >> 1 & 0x55))
     nibbles = np.uint8((pairs & 0x33) + (pairs >> 2 & 0x33))
     return np.uint8((nibbles + (nibbles >> 4)) & 0xF)
 
 
-@kernel
-def _count_of(value: np.uint8, values: Bytes) -> int:
+@inlined
+def _matches(value: np.uint8, values: Bytes) -> int:
     """Sums this narrow vectorise, so ten of them are quicker than one histogram."""
     total = 0
     for start in range(0, len(values), 2**15):

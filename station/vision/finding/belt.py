@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from station.vision.compiled import Array, Bytes, kernel
-from station.vision.pixels.histograms import otsu
+from station.vision.compiled import Array, Bytes, inlined, kernel
+from station.vision.pixels.histograms import count_of, otsu
 from station.vision.pixels.median import median_filtered
 
 # These were set by eye on the dark belts of COFILAB, on concrete, and on rendered belts.
@@ -38,8 +38,9 @@ class Contrast(NamedTuple):
 @kernel
 def contrast_with_belt(overview: Bytes) -> Contrast:
     """Otsu's threshold on colour distance, bounded so that an empty belt is not split."""
-    distance = np.empty(overview.shape[1:], np.uint8)
-    intensity, differing = np.empty_like(distance), np.empty_like(distance)
+    shape = overview.shape[1], overview.shape[2]
+    distance, intensity = np.empty(shape, np.uint8), np.empty(shape, np.uint8)
+    differing = np.empty(shape, np.uint8)
     brightest, noise, level, on_belt = _measure_distance(
         median_filtered(overview), distance, intensity
     )
@@ -47,16 +48,22 @@ def contrast_with_belt(overview: Bytes) -> Contrast:
     counts = np.zeros((4, 256), np.int32)
     for i in range(len(distances)):
         counts[i & 3, distances[i]] += 1
-    split, _ = otsu(counts[0] + counts[1] + counts[2] + counts[3])
+    for k in range(256):
+        counts[0, k] += counts[1, k] + counts[2, k] + counts[3, k]
+    split, _ = otsu(counts[0])
     coloured = np.uint8(min(max(_BELOW_OTSU * split, 3 * noise, _LEAST_COLOUR), _MOST_COLOUR))
     bright = np.uint8(min(int(_BRIGHTER * brightest) + 12, 255))
+    darkest = np.uint8(255)
     for i in range(len(out)):
         out[i] = (distances[i] > coloured) | (intensities[i] > bright)
-    plain = (on_belt & (_border(differing) ^ 1)).sum() > _PLAIN * len(on_belt)
-    return Contrast(differing, level, plain, float(intensities.min()))
+        darkest = min(darkest, intensities[i])
+    bare, ring = 0, _border(differing)
+    for i in range(len(ring)):
+        bare += on_belt[i] > ring[i]
+    return Contrast(differing, level, bare > _PLAIN * len(ring), float(darkest))
 
 
-@kernel
+@inlined
 def _border(plane: Array) -> Array:
     height, width = plane.shape
     ring = np.empty(2 * (height + width), np.uint8)
@@ -67,19 +74,19 @@ def _border(plane: Array) -> Array:
     return ring
 
 
-@kernel
+@inlined
 def _quantile(values: Bytes, chosen: Array, share: float) -> float:
-    counts = np.zeros(256, np.int64)
+    counts = np.zeros(256, np.int32)
     for i in range(len(values)):
         counts[values[i]] += chosen[i]
-    wanted, level = share * counts.sum(), 0
+    wanted, level = share * count_of(counts), 0
     while wanted > counts[level]:
         wanted -= counts[level]
         level += 1
     return float(level)
 
 
-@kernel
+@inlined
 def _measure_distance(
     planes: Bytes, distance: Bytes, intensity: Bytes
 ) -> tuple[float, float, float, Bytes]:
@@ -90,14 +97,14 @@ def _measure_distance(
     that has a belt's colour: neutral or blue.
     """
     reds, greens, blues = _border(planes[0]), _border(planes[1]), _border(planes[2])
-    on_belt = np.empty(len(reds), np.uint8)
+    belt_coloured = np.empty(len(reds), np.uint8)
     for i in range(len(reds)):
         warm = max(float(reds[i]), float(greens[i]))
-        on_belt[i] = warm - blues[i] < _NEUTRAL * (warm + _DARK_NOISE)
-    belt_coloured = on_belt.copy()
-    warm_belt = on_belt.sum() < _LEAST_BELT * len(on_belt)
-    if warm_belt:
-        on_belt[:] = 1
+        belt_coloured[i] = warm - blues[i] < _NEUTRAL * (warm + _DARK_NOISE)
+    warm_belt = count_of(belt_coloured) < _LEAST_BELT * len(reds)
+    on_belt = np.empty(len(reds), np.uint8)
+    for i in range(len(reds)):
+        on_belt[i] = belt_coloured[i] | warm_belt
     # The offset leans a dark belt, whose hue is mostly noise, towards neutral.
     red = _quantile(reds, on_belt, _MEDIAN) + 5
     green = _quantile(greens, on_belt, _MEDIAN) + 5
@@ -120,10 +127,12 @@ def _measure_distance(
         bluer = (b - along * to_b > np.float32(_MOSTLY_BLUE) * across) & (r * to_g <= g * to_r)
         distances[i] = 0 if bluer and not warm_belt else np.int32(min(scaled, np.float32(255)))
         intensities[i] = np.int32(mean + np.float32(0.5))
-    levels = _border(intensity)
+    levels, total = _border(intensity), 0
+    for i in range(len(levels)):
+        total += levels[i] if on_belt[i] else 0
     return (
         _quantile(levels, on_belt, _NEARLY_ALL),
         _quantile(_border(distance), on_belt, _MEDIAN),
-        (levels * on_belt).sum() / on_belt.sum(),
+        total / count_of(on_belt),
         belt_coloured,
     )

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from station.vision.compiled import Array, Bytes
+from station.vision.features.shape import width_of
 from station.vision.pixels.masks import erode_dilate
 from station.vision.pixels.sampling import Grid
 
@@ -48,11 +49,21 @@ def is_sliver(body: Array, grid: Grid) -> bool:
 
 
 def without_stem(blob: Array, grid: Grid) -> Array | None:
-    radius = max(round(_STEM_RADIUS * math.sqrt(cv2.contourArea(blob) / math.pi)), 1)
     x, y, width, height = cv2.boundingRect(blob)
     left, top = max(x - 1, 0), max(y - 1, 0)
     right, bottom = min(x + width + 1, grid.width), min(y + height + 1, grid.height)
-    box = np.zeros((bottom - top, right - left), np.uint8)
-    cv2.fillPoly(box, [blob], (1,), offset=(-left, -top))
-    bodies = blobs_of(erode_dilate(box, radius, radius), 1, (left, top))
-    return max(bodies, key=cv2.contourArea, default=None)
+    box = without_stems(filled(blob, (left, top, right, bottom)), width_of(blob))
+    return max(blobs_of(box, 1, (left, top)), key=cv2.contourArea, default=None)
+
+
+def without_stems(mask: Bytes, fruit_px: float) -> Bytes:
+    radius = max(round(_STEM_RADIUS * fruit_px / 2), 1)
+    return erode_dilate(mask, radius, radius)
+
+
+def filled(blob: Array, box: tuple[int, int, int, int]) -> Bytes:
+    """1 inside the blob, over a box's left, top, right and bottom."""
+    left, top, right, bottom = box
+    mask = np.zeros((bottom - top, right - left), np.uint8)
+    cv2.fillPoly(mask, [blob], (1,), offset=(-left, -top))
+    return mask

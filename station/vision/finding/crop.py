@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from station.vision.compiled import Bytes, Floats, kernel
-from station.vision.features.shape import area_of
+from station.vision.compiled import Bytes, Floats, inlined, kernel
+from station.vision.features.shape import area_of, span_along
 from station.vision.optics import Optics
 from station.vision.pixels.frame import Frame
 from station.vision.pixels.hsi import to_hsi
@@ -47,8 +47,7 @@ def crop_fruit(frame: Frame, outline: Floats, step_px: float, optics: Optics | N
 
 @kernel
 def _box_around(outline: Floats, step_px: float) -> Grid:
-    left, right = float(outline[:, 0].min()), float(outline[:, 0].max())
-    top, bottom = float(outline[:, 1].min()), float(outline[:, 1].max())
+    (left, right), (top, bottom) = span_along(outline, 1.0, 0.0), span_along(outline, 0.0, 1.0)
     # Sides are multiples of 8, so that three halvings stay centred on the fruit.
     width = -(-int((right - left) / step_px + 2 * MARGIN) // 8) * 8
     height = -(-int((bottom - top) / step_px + 2 * MARGIN) // 8) * 8
@@ -66,30 +65,38 @@ def _crop(grid: Grid, unfiltered: Bytes, outline: Floats) -> Crop:
     return Crop(grid, rgb, unfiltered, to_hsi(rgb), fruit, skin, _facing(fruit), area, radius)
 
 
-@kernel
+@inlined
 def _facing(fruit: Bytes) -> Floats:
     """On any ellipsoid, facing squared is in step with the product of a pixel's distances to
     the two ends of its row, and likewise of its column. The lesser also suits flat sides."""
     height, width = fruit.shape
-    tops, bottoms = np.full(width, height, np.float32), np.zeros(width, np.float32)
-    lefts, rights = np.zeros(height, np.float32), np.zeros(height, np.float32)
+    by_column, by_row = np.zeros((2, width), np.float32), np.zeros((2, height), np.float32)
+    tops, bottoms, lefts, rights = by_column[0], by_column[1], by_row[0], by_row[1]
     for y in range(height):
         row, left, right = fruit[y], np.int32(width), np.int32(0)
         for x in range(width):
-            inside = row[x] != 0
-            tops[x] = min(tops[x], np.float32(y - CENTRE) if inside else np.float32(height))
-            bottoms[x] = np.float32(y + CENTRE) if inside else bottoms[x]
+            tops[x] = tops[x] if bottoms[x] else np.float32(y - CENTRE)
+            bottoms[x] = np.float32(y + CENTRE) if row[x] else bottoms[x]
         for x in range(width):
             left = min(left, np.int32(x) if row[x] else np.int32(width))
             right = max(right, np.int32(x) if row[x] else np.int32(0))
         lefts[y], rights[y] = left - CENTRE, right + CENTRE
-    per_row = np.float32(4 / max((rights - lefts).max(), 1) ** 2)
-    per_column = np.float32(4 / max((bottoms - tops).max(), 1) ** 2)
-    facing, xs = np.empty((height, width), np.float32), np.arange(width).astype(np.float32)
+    per_row, per_column = _per_chord(lefts, rights), _per_chord(tops, bottoms)
+    facing = np.empty((height, width), np.float32)
     for y in range(height):
         row, out, at, first, last = fruit[y], facing[y], np.float32(y), lefts[y], rights[y]
         for x in range(width):
-            along = (xs[x] - first) * (last - xs[x]) * per_row
+            column = np.float32(np.int32(x))
+            along = (column - first) * (last - column) * per_row
             down = (at - tops[x]) * (bottoms[x] - at) * per_column
             out[x] = np.sqrt(max(min(along, down), np.float32(0))) * np.float32(row[x])
     return facing
+
+
+@inlined
+def _per_chord(starts: Floats, ends: Floats) -> np.float32:
+    """One over the square of half the longest."""
+    longest = np.float32(1)
+    for i in range(len(starts)):
+        longest = max(longest, ends[i] - starts[i])
+    return np.float32(4) / (longest * longest)

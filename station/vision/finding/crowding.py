@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from station.vision.compiled import Array
-from station.vision.features.shape import irregularity
-from station.vision.finding.blobs import at_edge
+from station.vision.features.shape import irregularity, width_of
+from station.vision.finding.blobs import at_edge, filled
 from station.vision.pixels.sampling import Grid
 
 # These were set by eye on `fresh-rotten` and on rendered pairs.
@@ -33,7 +33,7 @@ class Disc(NamedTuple):
 def is_touching(body: Array, outline: Array, blobs: list[Array], grid: Grid) -> bool:
     if _has_two_lobes(body, outline, grid):
         return True
-    reach = _ONE_STROKE * math.sqrt(cv2.contourArea(outline) / math.pi)
+    reach = _ONE_STROKE * width_of(outline) / 2
     return any(
         cv2.pointPolygonTest(outline, point, True) > -reach
         for other in _others(outline, blobs)
@@ -77,8 +77,7 @@ def _has_two_lobes(body: Array, outline: Array, grid: Grid) -> bool:
 def discs_in(blob: Array) -> list[Disc]:
     """The largest disc that fits in each lobe of a blob. Lobes have a waist between them."""
     left, top, width, height = cv2.boundingRect(blob)
-    padded = np.zeros((height + 2, width + 2), np.uint8)
-    cv2.fillPoly(padded, [blob], (1,), offset=(1 - left, 1 - top))
+    padded = filled(blob, (left - 1, top - 1, left + width + 1, top + height + 1))
     depth = cv2.distanceTransform(padded, cv2.DIST_L2, cv2.DIST_MASK_5)
     rest, discs = depth.copy(), list[Disc]()
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from station.vision.compiled import Array, Floats, kernel, prefetch
+from station.vision.compiled import Array, Floats, inlined, kernel, prefetch
 from station.vision.finding.locate import Located
 from station.vision.pixels.frame import Cell, Frame
 from station.vision.pixels.sampling import Box, mapped
@@ -27,18 +27,20 @@ def refine(frame: Frame, located: Located, within: Box) -> tuple[Floats, float]:
     return points, beyond / POINTS
 
 
-@kernel
 def edge_width_px(frame: Frame, outline: Floats, width_px: float) -> float:
     """Over how many pixels the fruit gives way to the belt, where that is sharpest.
 
     It is the lower quartile around the outline, so a shaded side or a soft shadow does not count.
     """
+    widths = _edge_widths(frame, outline, _FOCUS_REACH * width_px / frame.shrunk)
+    return float(sorted(widths.tolist())[_FOCUS_POINTS // 4] * frame.shrunk)
+
+
+@kernel
+def _edge_widths(frame: Frame, outline: Floats, reach: float) -> Array:
     rough, normals = _smoothed_with_normals(mapped(outline, 1 / frame.shrunk, 0.0, 0.0))
-    reach = _FOCUS_REACH * width_px / frame.shrunk
     spacing = 2 * reach / _PROBES
-    every = POINTS // _FOCUS_POINTS
-    origins, steps = (rough - reach * normals)[::every].copy(), (spacing * normals)[::every].copy()
-    places = _probes(frame.samples, frame.cell, origins, steps)
+    places = _probes(frame, rough, normals, -reach, spacing, POINTS // _FOCUS_POINTS)
     profile, widths = np.empty((3, _PROBES), np.float32), np.empty(_FOCUS_POINTS)
     for i in range(_FOCUS_POINTS):
         _fetch(frame.samples, frame.cell, places[(i + 1) % _FOCUS_POINTS])
@@ -48,10 +50,10 @@ def edge_width_px(frame: Frame, outline: Floats, width_px: float) -> float:
             whole = max(whole, _change(profile, 0, k))
             steepest = max(steepest, _change(profile, k - _FOCUS_SPAN, k))
         widths[i] = _FOCUS_SPAN * spacing * whole / steepest if steepest else 2 * reach
-    return float(np.sort(widths)[_FOCUS_POINTS // 4] * frame.shrunk)
+    return widths
 
 
-@kernel
+@inlined
 def _change(profile: Floats, start: int, end: int) -> float:
     total = 0.0
     for c in range(3):
@@ -59,15 +61,16 @@ def _change(profile: Floats, start: int, end: int) -> float:
     return total
 
 
-@kernel
+@inlined
 def _spaced_evenly(polygon: Floats) -> Floats:
     corners = len(polygon)
-    lengths = np.empty(corners)
+    lengths, around = np.empty(corners), 0.0
     for i in range(corners):
         following = polygon[(i + 1) % corners]
         lengths[i] = np.hypot(following[0] - polygon[i, 0], following[1] - polygon[i, 1])
+        around += lengths[i]
     points = np.empty((POINTS, 2), np.float32)
-    spacing, side, along = lengths.sum() / POINTS, 0, 0.0
+    spacing, side, along = around / POINTS, 0, 0.0
     for i in range(POINTS):
         while along >= lengths[side] and side < corners - 1:
             along -= lengths[side]
@@ -79,22 +82,26 @@ def _spaced_evenly(polygon: Floats) -> Floats:
     return points
 
 
-@kernel
-def _probes(samples: Array, cell: Cell, origins: Array, steps: Array) -> Array:
+@inlined
+def _probes(
+    frame: Frame, points: Array, normals: Array, start: float, spacing: float, every: int
+) -> Array:
     """(points, 2, _PROBES): the column and row of the cell-sized block nearest each probe."""
+    samples, cell = frame.samples, frame.cell
     mosaic = cell.rows - 1
     limits = samples.shape[1] // cell.columns * cell.rows - cell.rows, len(samples) - cell.rows
-    places = np.empty((len(origins), 2, _PROBES), np.uint32)
-    for i in range(len(origins)):
+    places = np.empty((POINTS // every, 2, _PROBES), np.uint32)
+    for i in range(len(places)):
         for axis in range(2):
-            origin, step = origins[i, axis] - mosaic / 2, steps[i, axis]
+            normal = normals[i * every, axis]
+            origin, step = points[i * every, axis] + start * normal - mosaic / 2, spacing * normal
             out, limit = places[i, axis], float(limits[axis])
             for k in range(_PROBES):
                 out[k] = np.int32(min(max(origin + k * step, 0.0), limit))
     return places
 
 
-@kernel
+@inlined
 def _fetch(samples: Array, cell: Cell, places: Array) -> None:
     pitch, per_pixel = samples.shape[1], cell.columns // cell.rows
     for k in range(_PROBES):
@@ -102,7 +109,7 @@ def _fetch(samples: Array, cell: Cell, places: Array) -> None:
             prefetch(samples, (places[1, k] + row) * pitch + places[0, k] * per_pixel)
 
 
-@kernel
+@inlined
 def _read(samples: Array, cell: Cell, places: Array, profile: Floats) -> None:
     """Any 2x2 block of a mosaic holds all three colours, so a block need not start on a cell."""
     one, red_row, red = np.uint64(1), np.uint64(cell.red_row), np.uint64(cell.red)
@@ -117,7 +124,7 @@ def _read(samples: Array, cell: Cell, places: Array, profile: Floats) -> None:
             profile[plane, k] = samples[places[1, k], places[0, k] * cell.columns + channel]
 
 
-@kernel
+@inlined
 def _steepest(profile: Floats, floor: float, work: Floats) -> float:
     """Where a (3, probes) colour profile changes fastest, between probes."""
     slope, weighed = work[0], work[1]
@@ -141,7 +148,7 @@ def _steepest(profile: Floats, floor: float, work: Floats) -> float:
     return moment / total - 0.5 if total else _PROBES / 2
 
 
-@kernel
+@inlined
 def _smoothed_with_normals(points: Floats) -> tuple[Array, Array]:
     """Smoothing takes out the overview's staircase, so that true offsets vary slowly."""
     rough, normals, twice_area = np.empty((POINTS, 2)), np.empty((POINTS, 2)), 0.0
@@ -170,7 +177,7 @@ def _snap(frame: Frame, outline: Floats, step_px: float, box_px: Box) -> tuple[F
     points = _spaced_evenly(mapped(outline, 1 / frame.shrunk, 0.0, 0.0))
     rough, normals = _smoothed_with_normals(points)
     start, spacing = -_INWARD * step_px, (_INWARD + _OUTWARD) * step_px / _PROBES
-    places = _probes(samples, cell, rough + start * normals, spacing * normals)
+    places = _probes(frame, rough, normals, start, spacing, 1)
     offsets, beyond = np.empty(POINTS), 0
     profile, work = np.empty((3, _PROBES), np.float32), np.empty((2, _PROBES), np.float32)
     for i in range(POINTS):
@@ -199,7 +206,7 @@ def _snap(frame: Frame, outline: Floats, step_px: float, box_px: Box) -> tuple[F
     return points, beyond
 
 
-@kernel
+@inlined
 def _is_level(profile: Array) -> bool:
     change = level = 0.0
     for c in range(3):
@@ -209,7 +216,7 @@ def _is_level(profile: Array) -> bool:
     return change < _LEAST_STEP * level
 
 
-@kernel
+@inlined
 def _without_spike(offsets: Array, i: int, tolerance: float) -> float:
     """An offset, or the median of five where a stem or a speck has caught it."""
     a, b, own = offsets[i - 2], offsets[i - 1], offsets[i]

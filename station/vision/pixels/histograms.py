@@ -2,7 +2,15 @@
 
 import numpy as np
 
-from station.vision.compiled import Array, Bytes, kernel
+from station.vision.compiled import Array, Bytes, inlined, kernel
+
+
+@inlined
+def count_of(counts: Array) -> int:
+    total = 0
+    for level in range(len(counts)):
+        total += counts[level]
+    return total
 
 
 @kernel
@@ -13,7 +21,7 @@ def percentiles(counts: Array, shares: Array) -> Array:
     """
     levels = np.zeros((len(counts), len(shares)))
     for k, row in enumerate(counts):
-        total, level, below = row.sum(), 0, 0
+        total, level, below = count_of(row), 0, 0
         for i in range(len(shares) if total else 0):
             wanted = shares[i] * total
             while level < len(row) - 1 and (below + row[level] < wanted or not row[level]):
@@ -23,7 +31,7 @@ def percentiles(counts: Array, shares: Array) -> Array:
     return levels
 
 
-@kernel
+@inlined
 def sampled_counts(values: Array, mask: Bytes, low: float, high: float, step: int) -> Array:
     """256 bins from `low` to `high`, of every `step`-th pixel of every `step`-th row."""
     counts = np.zeros(256, np.int32)
@@ -33,15 +41,6 @@ def sampled_counts(values: Array, mask: Bytes, low: float, high: float, step: in
             if mask[y, x]:
                 counts[min(max(int((np.float32(values[y, x]) - start) * scale), 0), 255)] += 1
     return counts
-
-
-@kernel
-def sampled_percentiles(
-    values: Array, mask: Bytes, shares: Array, span: tuple[float, float], step: int
-) -> Array:
-    low, high = span
-    levels = percentiles(sampled_counts(values, mask, low, high, step).reshape(1, -1), shares)[0]
-    return np.asarray(low + (levels + 0.5) * ((high - low) / 256))
 
 
 @kernel

@@ -24,7 +24,7 @@ _HUES = _hue_table()
 @kernel
 def to_hsi(planes: Bytes) -> Bytes:
     """(3, height, width) planes in, and out."""
-    converted = np.empty_like(planes)
+    converted = np.empty(planes.shape, np.uint8)
     rgb, hsi = planes.reshape(3, -1), converted.reshape(3, -1)
     reds, greens, blues = rgb[0], rgb[1], rgb[2]
     hue, saturation, intensity = hsi[0], hsi[1], hsi[2]

@@ -4,15 +4,15 @@ import math
 
 import numpy as np
 
-from station.vision.compiled import Bytes, Floats, kernel
+from station.vision.compiled import Bytes, Floats, inlined, kernel
 
 
 @kernel
 def fill_polygon(polygon: Floats, mask: Bytes) -> None:
     """Set the pixels whose centres are inside. cv2.fillPoly would add those on the line too."""
     height, width = mask.shape
-    crossings = np.empty((height, len(polygon)), np.int16)
-    counts = np.zeros(height, np.int64)
+    crossings = np.empty((height, len(polygon)), np.int32)
+    counts = np.zeros(height, np.int32)
     for i in range(len(polygon)):
         x0, y0, x1, y1 = polygon[i - 1, 0], polygon[i - 1, 1], polygon[i, 0], polygon[i, 1]
         for y in range(max(math.ceil(min(y0, y1)), 0), min(math.ceil(max(y0, y1)), height)):
@@ -25,7 +25,9 @@ def fill_polygon(polygon: Floats, mask: Bytes) -> None:
             counts[y] += 1
     for y in range(height):
         for at in range(1, counts[y], 2):
-            mask[y, crossings[y, at - 1] : crossings[y, at]] = 1
+            inside = mask[y, crossings[y, at - 1] : crossings[y, at]]
+            for x in range(len(inside)):
+                inside[x] = 1
 
 
 @kernel
@@ -63,7 +65,7 @@ def erode_dilate(mask: Bytes, shrink: int, grow: int) -> Bytes:
             current.ravel(), pitch, square, np.uint8(growing), other.ravel()[pitch + 1 : -pitch - 1]
         )
         current, other = other, current
-    result = np.empty_like(mask)
+    result = np.empty(mask.shape, np.uint8)
     for y in range(height):
         row, source = result[y], current[y + 1, 1:]
         for x in range(width):
@@ -71,7 +73,7 @@ def erode_dilate(mask: Bytes, shrink: int, grow: int) -> Bytes:
     return result
 
 
-@kernel
+@inlined
 def _step(flat: Bytes, pitch: int, square: bool, growing: np.uint8, out: Bytes) -> None:
     """One pixel's worth, with a cross or a square. Growing is shrinking what is not the mask."""
     up, left, here = flat[1:], flat[pitch:], flat[pitch + 1 :]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from station.vision.compiled import Bytes, kernel
+from station.vision.compiled import Bytes, inlined, kernel
 
 
 @kernel
@@ -33,12 +33,12 @@ def median_filtered(planes: Bytes) -> Bytes:
     return filtered
 
 
-@kernel
+@inlined
 def _of_columns(lows: Bytes, middles: Bytes, highs: Bytes, a: int, b: int, c: int) -> np.uint8:
     low, high = max(lows[a], lows[b], lows[c]), min(highs[a], highs[b], highs[c])
     return _middle(low, _middle(middles[a], middles[b], middles[c]), high)
 
 
-@kernel
+@inlined
 def _middle(a: np.uint8, b: np.uint8, c: np.uint8) -> np.uint8:
     return max(min(a, b), min(max(a, b), c))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from station.vision.compiled import Array, Bytes, Floats, kernel, prefetch
+from station.vision.compiled import Array, Bytes, Floats, inlined, kernel, prefetch
 from station.vision.pixels.frame import Cell, Frame
 
 _ONE = 16  # a whole cell's weight: a block of 4x4 cells of 8 bits then sums within 16 bits
@@ -81,7 +81,7 @@ def sample(frame: Frame, grid: Grid, max_rows: int = MAX_CELLS) -> Bytes:
     """
     planes = np.empty((3, grid.height, grid.width), np.uint8)
     wide = np.uint16 if frame.full_scale < 256 else np.uint32
-    sums = np.empty((3, frame.samples.shape[1] + _SPARE), wide)
+    sums = np.zeros((3, frame.samples.shape[1] + _SPARE), wide)
     cell_px = frame.cell.rows * frame.shrunk
     left, top, step = grid.left_px / cell_px, grid.top_px / cell_px, grid.step_px / cell_px
     # When each pixel spans this much, interpolating between cells adds time and nothing else.
@@ -90,14 +90,14 @@ def sample(frame: Frame, grid: Grid, max_rows: int = MAX_CELLS) -> Bytes:
     return planes
 
 
-@kernel
+@inlined
 def _window(centre: float, size: int, cells: int) -> tuple[int, int]:
     """The first of `size` cells about `centre`, and the sixteenths of a cell to slide it on by."""
     start = min(max(int((centre - size / 2) * _ONE + 0.5), 0), (cells - size) * _ONE)
     return start // _ONE, start % _ONE
 
 
-@kernel
+@inlined
 def _sum_down(
     samples: Array, top: int, pitch: int, size: int, slide: int, first: int, total: Array
 ) -> None:
@@ -115,7 +115,7 @@ def _sum_down(
         total[i] += narrow(slide) * (np.int64(e[i]) - np.int64(a[i]))
 
 
-@kernel
+@inlined
 def _sum_across(row: Array, stride: int, size: int, total: Array) -> None:
     b, c, d = row[stride:], row[2 * stride :], row[3 * stride :]
     to_b, to_c, to_d = np.uint8(size > 1), np.uint8(size > 2), np.uint8(size > 3)
@@ -153,7 +153,6 @@ def _bin(
     by_red, by_blue = sums[cell.red_row], sums[cell.rows - 1 - cell.red_row]
     reds, blues = by_red[cell.red :], by_blue[cell.blue :]
     greens, other_greens = by_red[cell.green_by_red :], by_blue[cell.green_by_blue :]
-    sums[:, last:] = 0
     picked = np.empty((3, width), np.uint32)
     red, green, blue, stride = picked[0], picked[1], picked[2], np.uint64(cell.columns)
     scale = np.float32(gain / (_ONE * across * down * (1 if coarse else _ONE)))
@@ -187,14 +186,14 @@ def _bin(
         _as_levels(blue, scale, planes[2, y])
 
 
-@kernel
+@inlined
 def _fetch(samples: Array, row: int, first: int, last: int) -> None:
     per_cache_line = 64 // samples.itemsize
     for column in range(first, last + per_cache_line - 1, per_cache_line):
         prefetch(samples, row * samples.shape[1] + column)
 
 
-@kernel
+@inlined
 def _as_levels(totals: Array, scale: np.float32, out: Bytes) -> None:
     for x in range(len(out)):
         out[x] = np.int32(min(np.float32(totals[x]) * scale + np.float32(0.5), np.float32(255)))

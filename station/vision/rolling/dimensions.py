@@ -1,12 +1,14 @@
 """A fruit's size across and along its stem's axis, from all its views."""
 
 import math
+import statistics
 from collections.abc import Sequence
 
 import numpy as np
 
 from station.vision.compiled import Array
 from station.vision.features.shape import extent_along
+from station.vision.rolling.globe import on_globe
 from station.vision.rolling.look import Look
 
 _ON_THE_AXIS = math.cos(math.radians(25))
@@ -20,7 +22,7 @@ def stem_axis(looks: Sequence[Look], poses: Array) -> Array | None:
     """On the globe: the line on which most views put the stem or the calyx."""
     poles = np.array(
         [
-            look.on_ball(np.array([look.pole[:2]]))[0] @ pose
+            on_globe(look.pole.x, look.pole.y, look.to_crop, pose)
             for look, pose in zip(looks, poses, strict=True)
             if look.pole
         ]
@@ -43,7 +45,7 @@ def equator_and_height_mm(
         widest_mm, outline = look.view.value("widest_mm"), look.outline
         if widest_mm is None:
             continue
-        x, y, z = (0, 0, 1) if axis is None else pose @ axis
+        x, y, z = (0, 0, 1) if axis is None else (pose @ axis).tolist()
         if abs(z) > _END_ON:
             equators.append(widest_mm)
             continue
@@ -56,4 +58,4 @@ def equator_and_height_mm(
         return None, None
     # With no axis, most views are tilted, and a tilt only widens an outline.
     equator = float(np.quantile(equators, _LOW if axis is None else _NEARLY_WIDEST))
-    return equator, float(np.median(heights)) if heights else None
+    return equator, statistics.median(heights) if heights else None

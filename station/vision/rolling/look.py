@@ -14,8 +14,8 @@ from station.vision.compiled import Array, Bytes, Floats, kernel
 from station.vision.finding.crop import Crop
 from station.vision.measure import Measurer
 from station.vision.pixels.frame import Frame
+from station.vision.rolling.prints import Print, print_of
 from station.vision.rolling.survey import Found
-from station.vision.rolling.turning import Print, print_of
 from station.vision.skin.colours import is_glare
 from station.vision.skin.defects import Defects
 from station.vision.skin.kinds import Kind
@@ -45,16 +45,12 @@ class Look(NamedTuple):
         """How many there are, with those that the user taught."""
         return len(Kind) + len(self.view.own_kinds)
 
-    def on_ball(self, pixels: Array) -> Array:
-        """(n, 2) places in the crop, as (n, 3) points."""
-        flat = (pixels - self.to_crop[:, 2]) @ np.linalg.inv(self.to_crop[:, :2]).T
-        outward = np.linalg.norm(flat, axis=1, keepdims=True)
-        return np.hstack([flat / np.maximum(outward, 1), np.sqrt(np.maximum(1 - outward**2, 0))])
-
 
 def look_at(measurer: Measurer, frame: Frame, found: Found) -> Look:
     """Nothing in the result refers to the frame's buffer."""
-    view, _, _, skin = measurer.of_outline(frame, found.outline, float(found.cut), found.touching)
+    view, _, _, skin = measurer.of_outline(
+        frame, found.outline, float(found.cut), found.touching, enlarged=False
+    )
     assert skin
     to_crop = _stretch(skin.crop.grid.from_frame(found.outline))
     legible = _legible(skin.crop, skin.shading, skin.chances, skin.defects.mask)
@@ -73,12 +69,16 @@ def _stretch(outline: Floats) -> Array:
 
 @kernel
 def _legible(crop: Crop, shading: Shading, chances: Floats, defects: Bytes) -> Bytes:
-    legible, (height, width), cells = np.empty_like(defects), defects.shape, chances.shape[1]
-    columns = np.arange(width) * cells // width
+    legible, (height, width) = np.empty(defects.shape, np.uint8), defects.shape
+    clear, cells, last = np.empty(width, np.uint8), chances.shape[1], -1
     for y in range(height):
-        covered = chances[Kind.OTHER.value, y * cells // height]
+        row = y * cells // height
+        for cell in range(cells * (row != last)):
+            is_clear = chances[Kind.OTHER.value, row, cell] < _COVERED
+            for x in range(-(-cell * width // cells), -(-(cell + 1) * width // cells)):
+                clear[x] = is_clear
+        darkness, coloured, last = shading.darkness[y], shading.coloured[y], row
+        out, skin, marked = legible[y], crop.skin[y], defects[y]
         for x in range(width):
-            glare = is_glare(shading.darkness[y, x], shading.coloured[y, x])
-            clear = (not glare) & (covered[columns[x]] < _COVERED)
-            legible[y, x] = crop.skin[y, x] & (clear | (defects[y, x] > 0))
+            out[x] = skin[x] & (clear[x] & ~is_glare(darkness[x], coloured[x]) | (marked[x] > 0))
     return legible

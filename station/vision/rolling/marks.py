@@ -1,14 +1,16 @@
 """A fruit's defects, each counted once: confirmed or cleared by the views that should show it."""
 
 import math
-from collections.abc import Sequence
+import statistics
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from station.vision.compiled import Array, Bytes, Floats
+from station.vision.compiled import Array, Bytes, Floats, kernel
+from station.vision.pixels.masks import count_set
 from station.vision.rolling import globe
 from station.vision.rolling.look import Look
 from station.vision.skin.kinds import Kind
@@ -18,7 +20,7 @@ from station.vision.skin.kinds import Kind
 _CONFIRMED = 0.45
 _MOSTLY_CLEARED = 0.25  # of a patch is all that is confirmed
 _NEARLY_BEST = 0.5  # of the say of a cell's best view
-_SLACK = np.ones((3, 3), np.uint8)  # in cells: how far apart two views may lay one point
+_SLACK = 1  # in cells: how far apart two views may lay one point
 _AT_THE_RIM = 0.3  # the facing below which no more is made of foreshortening
 # Views may differ on a defect's kind. A lesser kind stands if it is this much of either.
 _OF_THE_DEFECT, _OF_THE_SKIN = 1 / 3, 0.002
@@ -47,11 +49,13 @@ class Marks(NamedTuple):
     """Each cell's kind of defect, or 0."""
 
 
-class _Patch(NamedTuple):
+class _Sight(NamedTuple):
     """One view's defect."""
 
     view: int
-    cell: int
+    mark: int
+    """The label of the mark in which its middle lies."""
+    weight: float
     length: float
 
 
@@ -59,90 +63,110 @@ def marks_of(
     looks: Sequence[Look], poses: Array, facing: Floats, runs: Sequence[slice], axis: Array | None
 ) -> Marks:
     """Within each of `runs`, the views' poses are known well enough for one to clear another."""
-    kinds = np.zeros(globe.CELLS, np.uint8)
-    laid = {i: _laid(look, poses[i]) for i, look in enumerate(looks) if look.defects.found}
+    kinds, shown = np.zeros(globe.CELLS, np.uint8), np.zeros(facing.shape, bool)
+    laid = {i: _laid(look, poses[i], shown[i]) for i, look in enumerate(looks) if look.defects.found}
     if not laid:
         return Marks([], kinds)
-    say = facing * facing * facing
-    shown = _shown({i: cells for i, (cells, _, _) in laid.items()}, say, runs)
-    confirmed, weights = _confirmed(shown, say, runs), np.square(say) * shown
+    # Most of the skin is clear. From here on, arrays hold only the cells that are near a defect.
+    near, count = np.flatnonzero(shown.any(axis=0)), looks[0].kinds
+    place_of = np.full(globe.CELLS, -1)
+    place_of[near] = np.arange(len(near))
+    squareness, shown = facing.take(near, axis=1), shown.take(near, axis=1)
+    say = squareness * squareness * squareness
+    _drop_the_mostly_cleared(shown, say, runs, near)
+    confirmed, weights = _confirmed(shown, say, runs), say * say * shown
 
     # A cell's area is the mean of what the views that show it found, and mostly the squarest.
     # Views that disagree a little on its place then blur a defect, but leave its total as it is.
-    per_weight = confirmed / np.maximum(weights.sum(axis=0), _NO_WEIGHT)
-    areas = np.zeros((globe.CELLS, looks[0].kinds))
+    shares = weights * (confirmed / np.maximum(weights.sum(axis=0), _NO_WEIGHT))
+    areas = np.zeros((len(near), count))
     for i, (cells, kind, area) in laid.items():
-        np.add.at(areas, (cells, kind), area * weights[i, cells] * per_weight[cells])
+        at = place_of[cells]
+        areas += np.bincount(at * count + kind, area * shares[i, at], areas.size).reshape(-1, count)
     area, kind = areas.sum(axis=1), areas.argmax(axis=1)
-    labels, marked, each = _joined(confirmed), area > 0, []
-    patches = [patch for i in laid for patch in _patches(i, looks[i], poses[i])]
-    for label in np.unique(labels[marked]):
-        cells = np.flatnonzero(labels == label)
-        by_kind = _agreed(np.bincount(kind[cells], area[cells], looks[0].kinds))
-        if _is_an_end(by_kind, cells, facing, axis):
-            continue
-        kinds[cells] = marked[cells] * by_kind.argmax()
-        within = [p for p in patches if labels[p.cell] == label and weights[p.view, p.cell]]
-        each.append(_mark(by_kind, cells, within, weights))
+    labels, marked, each = _joined(confirmed, near), area > 0, []
+    sights = [
+        _Sight(i, labels[at], weights[i, at], length)
+        for i in laid
+        for cell, length in _middles_and_lengths(looks[i], poses[i])
+        if (at := place_of[cell]) >= 0 and weights[i, at]
+    ]
+    for label in sorted(set(labels[marked].tolist())):
+        own = np.flatnonzero(labels == label)
+        by_kind, cells = _agreed(np.bincount(kind[own], area[own], count)), near[own]
+        if not _is_an_end(by_kind, cells, facing, axis):
+            kinds[cells] = marked[own] * by_kind.argmax()
+            each.append(_mark(by_kind, cells, [sight for sight in sights if sight.mark == label]))
     return Marks(each, kinds)
 
 
-def _shown(cells: dict[int, Array], say: Floats, runs: Sequence[slice]) -> Array:
-    """(views, cells): where each view shows a defect, or all but."""
-    shown = np.zeros(say.shape, bool)
-    for i, own in cells.items():
-        shown[i, own] = True
-        shown[i] = _widened(shown[i])
+def _drop_the_mostly_cleared(shown: Array, say: Floats, runs: Sequence[slice], near: Array) -> None:
+    """Such a patch is not left standing where no other view reaches."""
     confirmed = _confirmed(shown, say, runs)
-    for i in cells:
-        # A patch that is mostly cleared is not left standing where no other view reaches.
-        if not confirmed[shown[i]].all():
-            parts = _joined(shown[i])
-            standing, judged = (np.bincount(parts, say[i] * each) for each in (confirmed, 1))
-            shown[i] &= (standing >= _MOSTLY_CLEARED * judged)[parts]
-    return shown
+    for i in np.flatnonzero((shown & ~confirmed).any(axis=1)):
+        parts = _joined(shown[i], near)
+        standing, judged = np.bincount(parts, say[i] * confirmed), np.bincount(parts, say[i])
+        shown[i] &= (standing >= _MOSTLY_CLEARED * judged)[parts]
 
 
 def _confirmed(shown: Array, say: Floats, runs: Sequence[slice]) -> Array:
-    near, confirmed = np.flatnonzero(shown.any(axis=0)), np.zeros(globe.CELLS, bool)
-    say = say[:, near]
-    votes = say * shown[:, near]
+    votes, confirmed, best = say * shown, np.zeros(say.shape[1], bool), say.max(axis=0)
     for run in runs:
-        fit = say[run].max(axis=0, initial=0) >= _NEARLY_BEST * say.max(axis=0)
-        confirmed[near] |= fit & (votes[run].sum(axis=0) > _CONFIRMED * say[run].sum(axis=0))
+        fit = say[run].max(axis=0, initial=0) >= _NEARLY_BEST * best
+        confirmed |= fit & (votes[run].sum(axis=0) > _CONFIRMED * say[run].sum(axis=0))
     return confirmed
 
 
-def _laid(look: Look, pose: Array) -> tuple[Array, Array, Array]:
-    """For each defective pixel: its cell, its kind, and its share of the whole skin."""
+def _laid(look: Look, pose: Array, shown: Array) -> tuple[Array, Array, Array]:
+    """For each defective pixel: its cell, its kind, and its share of the whole skin.
+
+    Those cells and their neighbours are set in `shown`.
+    """
     crop, defects = look.crop, look.defects
-    at = np.flatnonzero(defects.mask)
-    pixels = np.column_stack(np.divmod(at, crop.grid.width)[::-1])
-    areas = 1 / np.maximum(crop.facing.ravel()[at], _AT_THE_RIM)
     # Small spots were sized more finely than by whole pixels.
-    areas *= sum(patch.skin_area for _, patch in defects.found) / areas.sum() / (4 * crop.area)
-    return globe.cells_of(look.on_ball(pixels) @ pose), defects.mask.ravel()[at], areas
+    total = sum(patch.skin_area for _, patch in defects.found) / (4 * crop.area)
+    return _lay(defects.mask, crop.facing, total, look.to_crop, pose, shown)
 
 
-def _patches(view: int, look: Look, pose: Array) -> list[_Patch]:
-    patches = [patch for _, patch in look.defects.found]
-    cells = globe.cells_of(look.on_ball(np.array([(p.x, p.y) for p in patches])) @ pose)
-    lengths = (patch.length / look.crop.radius for patch in patches)
-    return [_Patch(view, *pair) for pair in zip(cells.tolist(), lengths, strict=True)]
+@kernel
+def _lay(
+    mask: Bytes, facing: Floats, total: float, to_crop: Array, pose: Array, shown: Array
+) -> tuple[Array, Array, Array]:
+    count, columns = count_set(mask), 2 * globe.ROWS
+    cells, kinds, areas = np.empty(count, np.uint32), np.empty(count, np.uint8), np.empty(count)
+    n, whole = 0, 0.0
+    for y in range(len(mask)):
+        for x in range(mask.shape[1] if count_set(mask[y : y + 1]) else 0):
+            if mask[y, x]:
+                cells[n] = globe.cell_of(globe.on_globe(float(x), float(y), to_crop, pose))
+                kinds[n], areas[n] = mask[y, x], 1 / max(float(facing[y, x]), _AT_THE_RIM)
+                whole, n = whole + areas[n], n + 1
+    for i in range(count):
+        areas[i] *= total / whole
+        row, column = cells[i] // columns, cells[i] % columns
+        for near in range(max(row - _SLACK, 0), min(row + _SLACK + 1, globe.ROWS)):
+            for step in range(-_SLACK, _SLACK + 1):
+                shown[near * columns + (column + step) % columns] = True
+    return cells, kinds, areas
 
 
-def _widened(cells: Array) -> Array:
-    rows = cells.view(np.uint8).reshape(globe.ROWS, -1)
-    wrapped = cv2.copyMakeBorder(rows, 0, 0, 1, 1, cv2.BORDER_WRAP)
-    return np.asarray(cv2.dilate(wrapped, _SLACK)[:, 1:-1], bool).ravel()
+def _middles_and_lengths(look: Look, pose: Array) -> Iterator[tuple[int, float]]:
+    for _, patch in look.defects.found:
+        middle = globe.on_globe(patch.x, patch.y, look.to_crop, pose)
+        yield globe.cell_of(middle), patch.length / look.crop.radius
 
 
-def _joined(cells: Array) -> Array:
-    """A label for each connected part, which may cross the map's seam."""
-    _, labels = cv2.connectedComponents(cells.view(np.uint8).reshape(globe.ROWS, -1))
-    for row in np.flatnonzero(labels[:, 0] * labels[:, -1]):
-        labels[labels == labels[row, -1]] = labels[row, 0]
-    return labels.ravel()
+def _joined(chosen: Array, cells: Array) -> Array:
+    """For each of `cells`, the label of its connected part, which may cross the map's seam."""
+    picture = np.zeros(globe.CELLS, np.uint8)
+    picture[cells] = chosen
+    _, labels = cv2.connectedComponents(picture.reshape(globe.ROWS, -1))
+    own = labels.take(cells)
+    seam = set(zip(labels[:, 0].tolist(), labels[:, -1].tolist(), strict=True))
+    names = np.arange(own.max() + 1)
+    for first, last in (pair for pair in seam if all(pair)):
+        names[names == names[last]] = names[first]
+    return np.asarray(names[own])
 
 
 def _is_an_end(by_kind: Array, cells: Array, facing: Floats, axis: Array | None) -> bool:
@@ -162,15 +186,15 @@ def _agreed(by_kind: Array) -> Array:
     return np.asarray(agreed)
 
 
-def _mark(by_kind: Array, cells: Array, patches: list[_Patch], weights: Floats) -> Mark:
+def _mark(by_kind: Array, cells: Array, sights: list[_Sight]) -> Mark:
     # No one view shows the whole of a long defect. On the map, it has been widened by the slack.
     points = globe.points()[:, cells[:: 1 + len(cells) // _SPAN_SAMPLES]]
-    widest = math.acos(np.clip((points.T @ points).min(), -1, 1))
-    span = max(widest - (len(_SLACK) + 2) * math.pi / globe.ROWS, 0)
-    if not patches:
+    widest = math.acos(max(min((points.T @ points).min(), 1), -1))
+    span = max(widest - (2 * _SLACK + 3) * math.pi / globe.ROWS, 0)
+    if not sights:
         return Mark(by_kind, span, int(by_kind.sum() > _FRINGE))
-    views = [list(own) for _, own in groupby(patches, lambda patch: patch.view)]
-    says = [max(weights[patch.view, patch.cell] for patch in own) for own in views]
-    defects = round(np.average([len(own) for own in views], weights=says))
-    length = max(patch.length for patch in views[np.argmax(says)])
+    views = [list(own) for _, own in groupby(sights, lambda sight: sight.view)]
+    says = [max(sight.weight for sight in own) for own in views]
+    defects = round(statistics.fmean(map(len, views), says))
+    length = max(sight.length for sight in views[says.index(max(says))])
     return Mark(by_kind, length if defects > 1 else max(length, span), defects)

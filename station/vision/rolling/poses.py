@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from station.vision.compiled import Array
-from station.vision.rolling.turning import Print, Step, rotation, turn_near
+from station.vision.rolling.prints import Print
+from station.vision.rolling.turning import Step, turn_near
 
 # The turn of a fruit that is no ball may be read a sixth short.
 _NEARLY_ROUND, _DRIFT = np.radians([260, 60])
@@ -17,9 +18,9 @@ _ROLLED = math.radians(30)  # with less, there is no axis to speak of
 def poses_of(steps: Sequence[Step], prints: Sequence[Print]) -> Array:
     """(views, 3, 3). The globe's poles are the ends of the axis about which the fruit rolled."""
     x, y, _ = sum((step.turn for step in steps), np.zeros(3))
-    poses = [rotation(np.array([0.0, 0.0, math.atan2(-x, y) * (math.hypot(x, y) > _ROLLED)]))]
+    poses = [_as_matrix(np.array([0.0, 0.0, math.atan2(-x, y) * (math.hypot(x, y) > _ROLLED)]))]
     for step in steps:
-        poses.append(rotation(step.turn) @ poses[-1])
+        poses.append(_as_matrix(step.turn) @ poses[-1])
     return _closed(np.array(poses), steps, prints)
 
 
@@ -42,13 +43,17 @@ def _closed(poses: Array, steps: Sequence[Step], prints: Sequence[Print]) -> Arr
         expected = poses[last] @ poses[first].T
         found = turn_near(prints[first], prints[last], _as_turn(expected), _DRIFT)
         if found is not None:
-            error = _as_turn(rotation(found) @ expected.T)
+            error = _as_turn(_as_matrix(found) @ expected.T)
             blame = [
                 (first <= i < last) * (10 if step.is_guess else 1) for i, step in enumerate(steps)
             ]
             shares = np.cumsum([0, *blame]) / sum(blame)
-            return np.asarray(np.array([rotation(error * share) for share in shares]) @ poses)
+            return np.asarray(np.array([_as_matrix(error * share) for share in shares]) @ poses)
     return poses
+
+
+def _as_matrix(turn: Array) -> Array:
+    return np.asarray(cv2.Rodrigues(turn)[0])
 
 
 def _as_turn(matrix: Array) -> Array:

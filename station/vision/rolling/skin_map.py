@@ -1,6 +1,7 @@
 """One fruit's views, laid on one map of its skin."""
 
 import math
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -8,10 +9,10 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from station.vision.compiled import Array, Bytes, Floats
+from station.vision.compiled import Array, Bytes
 from station.vision.drawing import from_planes, trace_defects
 from station.vision.features.colour import IS_GREEN, IS_RED
-from station.vision.measure import width_of
+from station.vision.features.shape import width_of
 from station.vision.rolling import globe
 from station.vision.rolling.dimensions import equator_and_height_mm, stem_axis
 from station.vision.rolling.look import Look
@@ -43,9 +44,8 @@ class SkinMap:
 
     def unrolled(self, height_px: int = 180) -> Bytes:
         """The skin in BGR, twice as long as high, with a line round each defect."""
-        facing, pixels = globe.facings(self.looks, self.poses, height_px)
-        planes = zip(*(look.crop.unfiltered for look in self.looks), strict=True)
-        rgb = np.array([globe.best_of(plane, facing, pixels) for plane in planes])
+        planes = [look.crop.unfiltered for look in self.looks]
+        facing, rgb = globe.project(self.looks, self.poses, planes, height_px)
         rgb[:, ~facing.any(axis=0)] = _UNSEEN
         picture = from_planes(rgb.reshape(3, height_px, -1))
         size, kinds = picture.shape[1::-1], self.kinds.reshape(globe.ROWS, -1)
@@ -63,13 +63,14 @@ def lay_out(looks: Sequence[Look]) -> SkinMap:
     if len(kept) == 1:
         kept = list(range(0, len(looks), -(-len(looks) // _OF_A_STILL_FRUIT)))
     used, poses = [looks[i] for i in kept], poses[kept]
-    facing, pixels = globe.facings(used, poses)
+    hue_planes = [look.crop.hsi[:1] for look in used]
+    facing, (hues,) = globe.project(used, poses, hue_planes)
     seen = globe.SHARES * facing.any(axis=0)
     seen_pct, turned_deg = 100 * float(seen.sum()), math.degrees(angles[-1])
     if any(step.basis == Basis.DOUBTED for step in steps):
         # A guess may place a mark, but no skin counts as seen on the strength of a doubtful one.
         sure = [step._replace(turn=step.turn * (step.basis != Basis.DOUBTED)) for step in steps]
-        surely, _ = globe.facings(used, poses_of(sure, prints)[kept])
+        surely, _ = globe.project(used, poses_of(sure, prints)[kept], hue_planes)
         seen_pct = min(seen_pct, 100 * float(globe.SHARES @ surely.any(axis=0)))
     if any(step.basis == Basis.UNKNOWN for step in steps) or not seen.any():
         unmapped = Surface(len(looks), seen_pct, turned_deg)
@@ -80,7 +81,7 @@ def lay_out(looks: Sequence[Look]) -> SkinMap:
     areas = sum((mark.by_kind for mark in marks.each), np.zeros(used[0].kinds))
     # The band that a whole turn shows is taken to be like the part of it that was seen.
     pcts = np.minimum(100 * areas / min(seen.sum() / globe.BAND, 1), 100).tolist()
-    figures = _defects(used, marks, pcts) | _colours(used, facing, pixels, seen / seen.sum())
+    figures = _defects(used, marks, pcts) | _colours(hues, seen / seen.sum())
     figures["diameter_mm"], figures["height_mm"] = equator_and_height_mm(used, poses, axis)
     names = (name for name, _ in used[0].view.own_kinds)
     own_kinds = tuple(zip(names, pcts[len(Kind) :], strict=True))
@@ -90,7 +91,7 @@ def lay_out(looks: Sequence[Look]) -> SkinMap:
 
 def _trusted(looks: Sequence[Look]) -> Sequence[Look]:
     whole = [look for look in looks if not look.view.cut] or looks
-    least_px = _BADLY_OUTLINED * np.median([width_of(look.outline) for look in whole])
+    least_px = _BADLY_OUTLINED * statistics.median(width_of(look.outline) for look in whole)
     whole = [look for look in whole if width_of(look.outline) > least_px]
     clear = [look for look in whole if not (look.view.flaw or look.view.touching)]
     return clear if len(whole) - len(clear) <= _MOST_FLAWED * len(whole) else whole
@@ -108,7 +109,7 @@ def _runs(steps: Sequence[Step], looks: Sequence[Look]) -> list[tuple[int, int]]
 
 def _defects(looks: Sequence[Look], marks: Marks, pcts: list[float]) -> dict[str, float | None]:
     radii_mm = [look.crop.radius * look.crop.grid.step_px * look.mm_per_px for look in looks]
-    radius_mm, areas = float(np.median(radii_mm)), [mark.area for mark in marks.each]
+    radius_mm, areas = statistics.median(radii_mm), [mark.area for mark in marks.each]
     skin_mm2 = 4 * math.pi * radius_mm**2
     figures = {
         "defect_pct": min(sum(pcts), 100),
@@ -120,11 +121,6 @@ def _defects(looks: Sequence[Look], marks: Marks, pcts: list[float]) -> dict[str
     return {name: None if math.isnan(value) else value for name, value in figures.items()}
 
 
-def _colours(
-    looks: Sequence[Look], facing: Floats, pixels: Array, shares: Array
-) -> dict[str, float | None]:
-    hues = globe.best_of([look.crop.hsi[0] for look in looks], facing, pixels)
-    return {
-        "blush_pct": 100 * float(shares @ IS_RED[hues]),
-        "green_pct": 100 * float(shares @ IS_GREEN[hues]),
-    }
+def _colours(hues: Bytes, shares: Array) -> dict[str, float | None]:
+    pcts = 100 * np.bincount(hues, shares, len(IS_RED))
+    return {"blush_pct": float(pcts @ IS_RED), "green_pct": float(pcts @ IS_GREEN)}

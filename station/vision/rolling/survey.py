@@ -8,13 +8,13 @@ import cv2
 import numpy as np
 
 from station.vision.compiled import Array, Bytes, Floats
-from station.vision.features.shape import irregularity
-from station.vision.finding.blobs import at_edge, blobs_of, without_stem
+from station.vision.features.shape import irregularity, middle_of, width_of
+from station.vision.finding.blobs import at_edge, blobs_of, filled, without_stem, without_stems
 from station.vision.finding.crowding import Disc, discs_in
 from station.vision.finding.finder import STRIDE, fruit_odds
 from station.vision.finding.locate import Located, evenly_lit, rough_outline
 from station.vision.finding.outline import refine
-from station.vision.measure import Measurer, width_of
+from station.vision.measure import Measurer
 from station.vision.networks import FINDER_FILE
 from station.vision.pixels.frame import Frame
 from station.vision.pixels.sampling import Box, Grid
@@ -42,20 +42,21 @@ class Found(NamedTuple):
     """Whether it and another hide part of each other."""
 
 
-def survey(measurer: Measurer, frame: Frame, fruit_px: float) -> list[Found]:
-    """Fruit are found from a third of `fruit_px` wide to nearly three times that."""
-    box = frame.box_of(measurer.region)
+def survey(measurer: Measurer, frame: Frame, fruit_px: float, box: Box | None = None) -> list[Found]:
+    """Fruit are found from a third of `fruit_px` wide to nearly three times that.
+
+    They are looked for in `box`, or else in the measurer's region.
+    """
+    box = box or frame.box_of(measurer.region)
     if measurer.optics:
         measurer.optics.calibration.check_frame(frame.width_px, frame.height_px)
     grid, blobs = _blobs(measurer, frame, box, fruit_px)
     found = []
-    for part, touching in (pair for blob in blobs for pair in _parted(blob)):
-        if (body := without_stem(part, grid)) is not None and cv2.contourArea(body):
-            rough = grid.to_frame(rough_outline(body, cv2.convexHull(body))[:, 0])
-            outline, cut_share = refine(frame, Located(rough, grid.step_px, touching, False), box)
-            (x, y), width_px = outline.mean(axis=0).tolist(), width_of(outline)
-            if width_px > _LEAST_WIDTH * fruit_px:
-                found.append(Found(outline, x, y, width_px, cut_share > 0, touching))
+    for body, touching in (pair for blob in blobs for pair in _parted(blob, grid)):
+        rough = grid.to_frame(rough_outline(body, cv2.convexHull(body))[:, 0])
+        outline, cut_share = refine(frame, Located(rough, grid.step_px, touching, False), box)
+        if (width_px := width_of(outline)) > _LEAST_WIDTH * fruit_px:
+            found.append(Found(outline, *middle_of(outline), width_px, cut_share > 0, touching))
     return found
 
 
@@ -66,7 +67,7 @@ def usual_width_px(measurer: Measurer, frames: Iterable[Frame]) -> float | None:
         left, top, right, bottom = box = frame.box_of(measurer.region)
         for across in _FRUIT_ACROSS:
             grid, blobs = _blobs(measurer, frame, box, min(right - left, bottom - top) / across)
-            parts = (part for blob in blobs for part, _ in _parted(blob))
+            parts = (part for blob in blobs for part, _ in _parted(blob, grid))
             whole = (p for p in parts if not at_edge(p, grid) and irregularity(p) < _ROUND)
             widths += [width_of(grid.to_frame(part[:, 0])) for part in whole]
     # Bolts and specks are many, but they add up to little of the picture.
@@ -86,37 +87,32 @@ def _blobs(measurer: Measurer, frame: Frame, box: Box, fruit_px: float) -> tuple
     planes = np.pad(evenly_lit(frame, grid, measurer.optics), padding, "symmetric")
     odds = fruit_odds(planes, measurer.networks / FINDER_FILE)[: grid.height, : grid.width]
     least_area = math.pi / 4 * (_LEAST_WIDTH * fruit_px / grid.step_px) ** 2
-    blobs = blobs_of((odds > 0).view(np.uint8), least_area)
-    return grid, [blob for blob in blobs if not _is_a_gap(blob, planes)]
+    fruit = without_stems((odds > 0).view(np.uint8), fruit_px / grid.step_px)
+    lit = fruit & (planes.max(axis=0)[: grid.height, : grid.width] > _UNLIT)
+    return grid, [blob for blob in blobs_of(fruit, least_area) if not _is_a_gap(blob, lit)]
 
 
-def _is_a_gap(blob: Array, planes: Bytes) -> bool:
+def _is_a_gap(blob: Array, lit: Bytes) -> bool:
     """The finder may take the dark of an empty cup for a black fruit."""
-    inside, (ys, xs) = _filled(blob)
-    lit = planes[:, ys, xs].max(axis=0) > _UNLIT
-    return bool(2 * np.count_nonzero(lit & inside) < np.count_nonzero(inside))
+    left, top, width, height = cv2.boundingRect(blob)
+    return 2 * np.count_nonzero(lit[top : top + height, left : left + width]) < cv2.contourArea(blob)
 
 
-def _parted(blob: Array) -> Iterator[tuple[Array, bool]]:
+def _parted(blob: Array, grid: Grid) -> Iterator[tuple[Array, bool]]:
     """Each fruit of a blob, and whether it overlaps another."""
     discs = discs_in(blob) if irregularity(blob) > _ONE_FRUIT else []
     if len(discs) < 2:
         yield blob, False
         return
-    inside, box = _filled(blob)
-    (ys, xs), corner = np.ogrid[box], (box[1].start, box[0].start)
+    left, top, width, height = cv2.boundingRect(blob)
+    inside = filled(blob, (left, top, left + width, top + height))
+    ys, xs = np.ogrid[top : top + height, left : left + width]
     # Two circles meet where a point's tangents to both are equally long.
     nearest = np.argmin([(xs - d.x) ** 2 + (ys - d.y) ** 2 - d.radius**2 for d in discs], axis=0)
     for i, disc in enumerate(discs):
-        if parts := blobs_of(inside * (nearest == i), 1, corner):
-            yield max(parts, key=cv2.contourArea), any(_overlap(disc, other) for other in discs)
-
-
-def _filled(blob: Array) -> tuple[Array, tuple[slice, slice]]:
-    """1 inside the blob, over its box; and the rows and columns of that box."""
-    left, top, width, height = cv2.boundingRect(blob)
-    inside = cv2.fillPoly(np.zeros((height, width), np.uint8), [blob], (1,), offset=(-left, -top))
-    return inside, (slice(top, top + height), slice(left, left + width))
+        parts = blobs_of(inside * (nearest == i), 1, (left, top))
+        if parts and (body := without_stem(max(parts, key=cv2.contourArea), grid)) is not None:
+            yield body, any(_overlap(disc, other) for other in discs)
 
 
 def _overlap(a: Disc, b: Disc) -> bool:

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from station.config.recipe import SkinColour
-from station.vision.compiled import Bytes, kernel
+from station.vision.compiled import Bytes, inlined, kernel
 from station.vision.finding.crop import Crop
 from station.vision.pixels.hsi import DEGREES_PER_HUE
 from station.vision.skin.shading import Shading
@@ -31,14 +31,14 @@ def _least_saturation(colours: tuple[SkinColour, ...]) -> Bytes:
     return table
 
 
-@kernel
+@inlined
 def is_glare(darkness: float, coloured: int) -> bool:
     return (darkness < _GLARE) & (coloured == 0)
 
 
 @kernel
 def _foreign(crop: Crop, shading: Shading, least_saturation: Bytes) -> Bytes:
-    foreign = np.empty_like(crop.skin)
+    foreign = np.empty(crop.skin.shape, np.uint8)
     hue, saturation, intensity = crop.hsi[0].ravel(), crop.hsi[1].ravel(), crop.hsi[2].ravel()
     darkness, coloured = shading.darkness.ravel(), shading.coloured.ravel()
     facing, out = crop.facing.ravel(), foreign.ravel()

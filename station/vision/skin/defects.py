@@ -1,7 +1,6 @@
 """Each defect with its kind, edge and area. The network says what, and the crop says how large."""
 
 import math
-from collections import defaultdict
 from typing import NamedTuple
 
 import cv2
@@ -16,7 +15,6 @@ from station.vision.skin.kinds import FIRST_DEFECT, Kind
 from station.vision.skin.patches import Patch, find_patches
 from station.vision.skin.poles import Pole
 from station.vision.skin.shading import Shading
-from station.vision.skin.spots import Spot
 
 # These were set on the photographs that the network learned from.
 _LIKELY = 0.5  # the chance of a defect, at a patch's edge
@@ -50,41 +48,46 @@ def find_defects(
 ) -> Defects:
     """`chances` is (kinds, cells, cells), spread evenly over the crop."""
     defective, most, hidden_share = _summed(chances, crop.fruit)
-    unclaimed = spots.crisp_spots(crop, shading, chances)
-    mask, found = np.zeros_like(crop.fruit), []
+    unclaimed, found = spots.crisp_spots(crop, shading, chances), []
 
-    def add_spot(kind: int, spot: Spot) -> None:
-        _add_to_mask(spot.patch, spot.among.labels, int(kind), mask)
-        found.append(Defect(kind, spots.finely_sized(spot, crop)))
+    def add_spot(kind: int, spot: Patch) -> None:
+        found.append(Defect(kind, spots.finely_sized(spot, crop, shading)))
 
     if most > _LIKELY or sound_skin:
         marked = _likely(np.asarray(cv2.resize(defective, crop.fruit.shape[::-1])), crop.fruit)
         if sound_skin:
             marked |= foreign_skin(crop, shading, sound_skin)
-        seen = find_patches(marked, crop, shading, chances)
-        inside: dict[int, list[Spot]] = defaultdict(list)
-        for spot in unclaimed:
-            inside[seen.labels.item(round(spot.patch.y), round(spot.patch.x))].append(spot)
-        for patch in seen.each:
-            said = seen.chances[patch.label].tolist()
+        for patch in find_patches(marked, crop, shading, chances):
+            said = patch.chances.tolist()
             if said[Kind.OTHER] + said[Kind.END] > _LIKELY:
                 continue  # only the colour test marked it
-            kind, within = _kind(said, patch.area / crop.area), inside.pop(patch.label, [])
+            within, unclaimed = _parted(unclaimed, patch, marked)
+            kind = _kind(said, patch.area / crop.area)
             if _trace(within, patch):
                 for spot in within:
                     add_spot(kind, spot)
             else:
-                _add_to_mask(patch, seen.labels, int(kind), mask)
                 found.append(Defect(kind, patch))
-        unclaimed = [spot for within in inside.values() for spot in within]
     for spot in unclaimed:
-        said = spot.among.chances[spot.patch.label].tolist()
-        counts = spots.is_plainly_a_spot(spot.patch, crop) or sum(said[FIRST_DEFECT:]) > _HINTED
-        if counts and not _is_excused(spot.patch, said, pole, crop):
+        said = spot.chances.tolist()
+        counts = spots.is_plainly_a_spot(spot, crop) or sum(said[FIRST_DEFECT:]) > _HINTED
+        if counts and not _is_excused(spot, said, pole, crop):
             add_spot(_kind(said, 0), spot)
-        elif spots.is_plainly_a_split(spot.patch, crop):
+        elif spots.is_plainly_a_split(spot, crop):
             add_spot(Kind.DAMAGE, spot)
+    mask = np.zeros(crop.fruit.shape, np.uint8)
+    for kind, patch in found:
+        mask.put(patch.pixels, kind)
     return Defects(mask, found, hidden_share)
+
+
+def _parted(crisp: list[Patch], patch: Patch, marked: Bytes) -> tuple[list[Patch], list[Patch]]:
+    """The spots whose middle lies in a patch of `marked`, and the rest."""
+    within, rest = list[Patch](), list[Patch]()
+    for spot in crisp:
+        middle = round(spot.y) * marked.shape[1] + round(spot.x)
+        (within if marked.item(middle) and middle in patch.pixels else rest).append(spot)
+    return within, rest
 
 
 def _is_excused(spot: Patch, chances: list[float], pole: Pole | None, crop: Crop) -> bool:
@@ -94,10 +97,10 @@ def _is_excused(spot: Patch, chances: list[float], pole: Pole | None, crop: Crop
     return chances[Kind.OTHER] + (0 if is_apart else chances[Kind.END]) > _EXCUSED
 
 
-def _trace(crisp: list[Spot], patch: Patch) -> bool:
+def _trace(crisp: list[Patch], patch: Patch) -> bool:
     """Whether these spots are the network's patch, with a truer edge."""
     band = _EDGE_PX * 2 * math.sqrt(math.pi * patch.area)
-    return bool(crisp) and abs(sum(spot.patch.area for spot in crisp) - patch.area) < band
+    return bool(crisp) and abs(sum(spot.area for spot in crisp) - patch.area) < band
 
 
 def _kind(chances: list[float], share: float) -> int:
@@ -111,32 +114,25 @@ def _kind(chances: list[float], share: float) -> int:
 def _summed(chances: Floats, fruit: Bytes) -> tuple[Floats, float, float]:
     """Each cell's chance of any defect; the highest on the fruit; and the share that is hidden."""
     kinds, rows, columns = chances.shape
-    defective = chances[FIRST_DEFECT].copy()
-    for kind in range(FIRST_DEFECT + 1, kinds):
-        defective += chances[kind]
+    defective = np.zeros((rows, columns), np.float32)
+    for kind in range(FIRST_DEFECT, kinds):
+        each, total = chances[kind].ravel(), defective.ravel()
+        for i in range(len(total)):
+            total[i] += each[i]
     most, hidden, cells = 0.0, 0.0, 0
     for y in range(rows):
         line = fruit[(2 * y + 1) * len(fruit) // (2 * rows)]
         for x in range(columns):
             if line[(2 * x + 1) * len(line) // (2 * columns)]:
-                most, cells = max(most, defective[y, x]), cells + 1
+                most, cells = max(most, float(defective[y, x])), cells + 1
                 hidden += chances[Kind.OTHER.value, y, x]
     return defective, most, hidden / max(cells, 1)
 
 
 @kernel
 def _likely(chances: Array, fruit: Bytes) -> Bytes:
-    likely = np.empty_like(fruit)
+    likely = np.empty(fruit.shape, np.uint8)
     each, inside, out = chances.ravel(), fruit.ravel(), likely.ravel()
     for i in range(len(out)):
         out[i] = inside[i] & (each[i] > np.float32(_LIKELY))
     return likely
-
-
-@kernel
-def _add_to_mask(patch: Patch, labels: Array, kind: int, mask: Bytes) -> None:
-    y, reach = int(patch.y), int(2 * patch.length)
-    first, last = max(y - reach, 0) * mask.shape[1], (y + reach + 1) * mask.shape[1]
-    near, out = labels.ravel()[first:last], mask.ravel()[first:last]
-    for i in range(len(out)):
-        out[i] = np.uint8(kind) if near[i] == np.int32(patch.label) else out[i]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from station.vision.compiled import Array, Bytes, Floats, kernel
+from station.vision.compiled import Array, Bytes, Floats, inlined, kernel
 from station.vision.networks import PICTURE, SCORES, network
 
 SIDE_PX = 128
@@ -71,22 +71,26 @@ def portrait(planes: Bytes, fruit: Bytes, white_balance: Gains) -> Floats:
 @kernel
 def chances_of(scores: Floats) -> Floats:
     """Log-odds as probabilities that sum to 1 in each cell."""
-    flat: Array = scores.reshape(len(scores), -1)
-    highest, total = flat[0].copy(), np.zeros(flat.shape[1], np.float32)
-    for kind in range(1, len(flat)):
-        np.maximum(highest, flat[kind], highest)
-    chances = np.empty_like(flat)
-    for kind in range(len(flat)):
-        row, out = flat[kind], chances[kind]
-        for i in range(len(out)):
+    chances = np.empty(scores.shape, np.float32)
+    cells, work = scores[0].size, np.zeros((2, scores[0].size), np.float32)
+    highest, total = work[0], work[1]
+    for kind in range(len(scores)):
+        row = scores[kind].ravel()
+        for i in range(cells):
+            highest[i] = max(highest[i], row[i]) if kind else row[i]
+    for kind in range(len(scores)):
+        row, out = scores[kind].ravel(), chances[kind].ravel()
+        for i in range(cells):
             out[i] = _exp(row[i] - highest[i])
             total[i] += out[i]
-    for kind in range(len(flat)):
-        chances[kind] /= total
-    return chances.reshape(scores.shape)
+    for kind in range(len(scores)):
+        out = chances[kind].ravel()
+        for i in range(cells):
+            out[i] /= total[i]
+    return chances
 
 
-@kernel
+@inlined
 def _exp(negative: np.float32) -> np.float32:
     """(1 + x / 256) ** 256, which vectorises, and is within 0.002 of exp(x) for any x below 0."""
     power = np.float32(1) + max(negative, np.float32(-30)) * np.float32(1 / 256)

@@ -5,178 +5,158 @@ from typing import NamedTuple
 
 import numpy as np
 
-from station.vision.compiled import Array, Bytes, Floats, kernel
+from station.vision.compiled import Array, Bytes, Floats, inlined, kernel
 from station.vision.finding.crop import Crop
 from station.vision.pixels.masks import count_set
 from station.vision.skin.shading import Shading
 
 _LEAST_AREA = 3
 _MOST_SAMPLED = 200  # of a patch's pixels, for its kind
-_MOST_OVERSHOOT = 0.2  # of a pixel: noise brightens an edge pixel as often as it darkens one
 _LEAST_FACING = 0.3  # beyond this the correction for foreshortening would magnify only noise
 
 
 class Patch(NamedTuple):
     """Lengths and areas are in the crop's pixels."""
 
+    pixels: Array
+    """Flat indices into the crop's planes."""
+    chances: Floats
+    """By kind: the mean over the patch of what the network took it for."""
     area: float
     skin_area: float
     """Corrected for foreshortening, as `length` is."""
-    label: int
     length: float
     x: float
     y: float
     peak_darkness: float
     darkness: float
     pale_share: float
-    rim_share: float
-    """How much of its boundary is the skin's boundary too."""
     darkening: float
     """The mean step in darkness across its boundary."""
-    fill: float
-    """1 for a disc, and near 0 for a line."""
+
+    @property
+    def fill(self) -> float:
+        """1 for a disc, and near 0 for a line."""
+        return self.skin_area / (math.pi * self.length**2 / 4)
 
 
-class Patches(NamedTuple):
-    labels: Array
-    """A picture of each pixel's patch's label, or 0."""
-    each: list[Patch]
-    chances: Array
-    """(labels, kinds): the mean over each patch of what the network took it for."""
+class Relief(NamedTuple):
+    """How a patch stands out from the skin around it. It costs far less than a `Patch`."""
+
+    darkening: float
+    peak_darkness: float
+    at_rim: bool
 
 
 @kernel
-def find_patches(marked: Bytes, crop: Crop, shading: Shading, chances: Floats) -> Patches:
-    """Each patch that is more than a speck. `marked` must lie within the fruit."""
-    picture = np.zeros(marked.shape, np.int32)
-    suspect, labels, width = marked.ravel(), picture.ravel(), marked.shape[1]
-    queue, patches, label = np.empty(count_set(marked), np.int32), [], 0
-    means = np.empty((len(queue) + 1, len(chances)), np.float32)
-    words = suspect.view(np.uint64)  # most of the picture is clear, so skip it eight at a time
+def find_patches(marked: Bytes, crop: Crop, shading: Shading, chances: Floats) -> list[Patch]:
+    """`marked` must lie within the fruit."""
+    return [
+        describe(pixels, relief_of(pixels, marked, crop, shading), crop, shading, chances)
+        for pixels in parts_of(marked)
+    ]
+
+
+@inlined
+def parts_of(marked: Bytes) -> list[Array]:
+    """The flat indices of each connected part that is more than a speck."""
+    flat, width = marked.ravel(), marked.shape[1]
+    left, queue = np.empty(len(flat), np.uint8), np.empty(count_set(marked), np.uint32)
+    for i in range(len(flat)):
+        left[i] = flat[i]
+    parts, tail = [], 0
+    words = left.view(np.uint64)  # most of the picture is clear, so skip it eight at a time
     for word in range(len(words)):
-        if not words[word]:
-            continue
-        for seed in range(8 * word, 8 * word + 8):
-            if not suspect[seed] or labels[seed]:
+        for seed in range(8 * word, 8 * word + 8 * (words[word] != 0)):
+            if not left[seed]:
                 continue
-            label += 1
-            labels[seed], queue[0] = label, seed
-            head, tail = 0, 1
+            first = head = tail
+            left[seed], queue[tail], tail = 0, seed, tail + 1
             while head < tail:
-                for row in (queue[head] - width, queue[head] + 0, queue[head] + width):
-                    for near in range(row - 1, row + 2):
-                        if suspect[near] and not labels[near]:
-                            labels[near], queue[tail] = label, near
-                            tail += 1
+                for down in range(-1, 2):
+                    for right in range(-1, 2):
+                        near = np.uint32(queue[head] + down * width + right)
+                        if left[near]:
+                            left[near], queue[tail], tail = 0, near, tail + 1
                 head += 1
-            if tail >= _LEAST_AREA:
-                patches.append(_describe(label, queue[:tail], suspect, crop, shading))
-                _mean_chances(queue[:tail], (len(marked), width), chances, means[label])
-    return Patches(picture, patches, means)
+            if tail - first >= _LEAST_AREA:
+                parts.append(queue[first:tail])
+    return parts
 
 
-@kernel
-def _mean_chances(pixels: Array, shape: tuple[int, int], chances: Floats, out: Floats) -> None:
-    """`chances` is (kinds, cells, cells), spread evenly over a picture of this shape."""
-    (height, width), cells = shape, chances.shape[1]
-    sampled = pixels[:: 1 + len(pixels) // _MOST_SAMPLED]
-    out[:] = 0
-    for at in sampled:
-        y, x = divmod(at, width)
-        row, column = y * cells // height, x * cells // width
-        for kind in range(len(chances)):
-            out[kind] += chances[kind, row, column] / len(sampled)
-
-
-@kernel
-def _describe(label: int, pixels: Array, suspect: Bytes, crop: Crop, shading: Shading) -> Patch:
-    skin, facing, width = crop.skin.ravel(), crop.facing.ravel(), crop.grid.width
-    darkness, coloured = shading.darkness.ravel(), shading.coloured.ravel()
-    skin_area = sum_x = sum_y = sum_darkness = peak = darkening = 0.0
-    pale = sides = rim_sides = 0
-    for at in pixels:
-        y, x = divmod(at, width)
-        sum_x, sum_y = sum_x + x, sum_y + y
-        skin_area += 1 / max(facing[at], _LEAST_FACING)
-        sum_darkness += darkness[at]
+@inlined
+def relief_of(pixels: Array, marked: Bytes, crop: Crop, shading: Shading) -> Relief:
+    suspect, skin, darkness = marked.ravel(), crop.skin.ravel(), shading.darkness.ravel()
+    width, darkening, peak, sides, at_rim = crop.grid.width, 0.0, np.float32(0), 0, False
+    for i in range(len(pixels)):
+        at = pixels[i]
         peak = max(peak, darkness[at])
-        pale += skin[at] > coloured[at]
         for step in (-width, -1, 1, width):
-            if suspect[at + step]:
+            beside, behind = np.uint32(at + step), np.uint32(at - step)
+            if suspect[beside]:
                 continue
-            sides += 1
-            if not skin[at + step]:
-                rim_sides += 1
+            if not skin[beside]:
+                at_rim = True
                 continue
-            inner = at - step if suspect[at - step] else at + 0
-            outer = at + 2 * step if skin[at + 2 * step] else at + step
-            darkening += darkness[inner] - darkness[outer]
-    n = float(len(pixels))
-    end, _ = _farthest(pixels, width, facing, pixels[0])
-    length = 1 + _farthest(pixels, width, facing, end)[1]
+            beyond = np.uint32(beside + step)
+            inner, outer = behind if suspect[behind] else at, beyond if skin[beyond] else beside
+            darkening, sides = darkening + darkness[inner] - darkness[outer], sides + 1
+    return Relief(darkening / max(sides, 1), float(peak), at_rim)
+
+
+@inlined
+def describe(pixels: Array, relief: Relief, crop: Crop, shading: Shading, chances: Floats) -> Patch:
+    skin, facing, width = crop.skin.ravel(), crop.facing.ravel(), np.uint32(crop.grid.width)
+    darkness, coloured = shading.darkness.ravel(), shading.coloured.ravel()
+    skin_area = sum_x = sum_y = sum_darkness = pale = 0.0
+    for i in range(len(pixels)):
+        at = pixels[i]
+        sum_x, sum_y = sum_x + at % width, sum_y + at // width
+        skin_area += 1 / max(float(facing[at]), _LEAST_FACING)
+        sum_darkness += darkness[at]
+        pale += skin[at] > coloured[at]
+    n, end, span = float(len(pixels)), pixels[0], 0.0
+    for _ in range(2):
+        end, span = _farthest(pixels, width, facing, end)
     return Patch(
+        pixels=pixels,
+        chances=_mean_chances(pixels, crop, chances),
         area=n,
         skin_area=skin_area,
-        label=label,
-        length=length,
+        length=1 + span,
         x=sum_x / n,
         y=sum_y / n,
-        peak_darkness=peak,
+        peak_darkness=relief.peak_darkness,
         darkness=sum_darkness / n,
         pale_share=pale / n,
-        rim_share=rim_sides / sides,
-        darkening=darkening / max(sides - rim_sides, 1),
-        fill=skin_area / (math.pi * length**2 / 4),
+        darkening=relief.darkening,
     )
 
 
-@kernel
-def _farthest(pixels: Array, width: int, facing: Floats, origin: int) -> tuple[int, float]:
+@inlined
+def _mean_chances(pixels: Array, crop: Crop, chances: Floats) -> Floats:
+    """`chances` is (kinds, cells, cells), spread evenly over the crop."""
+    width, height, cells = crop.grid.width, crop.grid.height, chances.shape[1]
+    sampled = range(0, len(pixels), 1 + len(pixels) // _MOST_SAMPLED)
+    means, share = np.zeros(len(chances), np.float32), 1 / len(sampled)
+    for i in sampled:
+        row, column = pixels[i] // width * cells // height, pixels[i] % width * cells // width
+        for kind in range(len(chances)):
+            means[kind] += chances[kind, row, column] * share
+    return means
+
+
+@inlined
+def _farthest(
+    pixels: Array, width: np.uint32, facing: Floats, origin: np.uint32
+) -> tuple[np.uint32, float]:
     """The pixel farthest from `origin`, and the distance, taking the fruit to be a ball."""
-    radius = width / 2
-    from_y, from_x = divmod(origin, width)
-    farthest, most = origin, 0.0
-    for at in pixels:
-        y, x = divmod(at, width)
-        squared = (
-            (x - from_x) ** 2 + (y - from_y) ** 2 + (radius * (facing[at] - facing[origin])) ** 2
-        )
+    from_x, from_y, farthest, most = float(origin % width), float(origin // width), origin, 0.0
+    for i in range(len(pixels)):
+        at = pixels[i]
+        x, y = at % width - from_x, at // width - from_y
+        z = width / 2 * (facing[at] - facing[origin])
+        squared = x * x + y * y + z * z
         if squared > most:
             farthest, most = at, squared
     return farthest, math.sqrt(most)
-
-
-@kernel
-def spot_area(rgb: Bytes, labels: Array, label: int, x: float, y: float, reach: float) -> float:
-    """The area in pixels of a small dark patch, counting edge pixels by how far they are covered.
-
-    A threshold would make a spot five pixels wide a quarter too large or too small.
-    """
-    height, width = labels.shape
-    top, bottom = max(int(y - reach) - 2, 1), min(int(y + reach) + 4, height - 1)
-    left, right = max(int(x - reach) - 2, 1), min(int(x + reach) + 4, width - 1)
-    edge = np.empty((bottom - top) * (right - left))
-    n_edge = n_core = n_around = 0
-    core, around, darkest = 0.0, 0.0, np.inf
-    for row in range(top, bottom):
-        for column in range(left, right):
-            inside = 0
-            for dy in range(-1, 2):
-                for dx in range(-1, 2):
-                    inside += labels[row + dy, column + dx] == label
-            level = float(rgb[0, row, column]) + float(rgb[1, row, column])
-            if inside == 9:
-                core, n_core = core + level, n_core + 1
-            elif inside:
-                edge[n_edge], n_edge = level, n_edge + 1
-                darkest = min(darkest, level)
-            elif not labels[row, column] and (column - x) ** 2 + (row - y) ** 2 < (reach + 3) ** 2:
-                around, n_around = around + level, n_around + 1
-    full = core / n_core if n_core else darkest
-    if not n_around or around / n_around <= full:
-        return 0.0
-    skin = around / n_around
-    area = float(n_core)
-    for level in edge[:n_edge]:
-        area += min(max((skin - level) / (skin - full), -_MOST_OVERSHOOT), 1.0)
-    return area

@@ -58,7 +58,11 @@ def axis_of(pole: Pole | None, crop: Crop, outline: Floats) -> Axis:
 def _densest(chances: Floats) -> tuple[float, float, float]:
     """The centre and the sum of the chances near the highest."""
     height, width = chances.shape
-    row, column = divmod(int(np.argmax(chances)), width)
+    row = column = 0
+    for i in range(height):
+        for j in range(width):
+            if chances[i, j] > chances[row, column]:
+                row, column = i, j
     x = y = total = 0.0
     for i in range(max(row - _REACH_CELLS, 0), min(row + _REACH_CELLS + 1, height)):
         for j in range(max(column - _REACH_CELLS, 0), min(column + _REACH_CELLS + 1, width)):

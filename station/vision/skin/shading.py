@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from station.vision.compiled import Array, Bytes, Floats, kernel
+from station.vision.compiled import Array, Bytes, Floats, inlined, kernel
 from station.vision.finding.crop import Crop
-from station.vision.pixels.histograms import sampled_percentiles
+from station.vision.pixels.histograms import percentiles, sampled_counts
 
 Pigment = tuple[float, float, float]
 
@@ -50,24 +50,25 @@ class Shading(NamedTuple):
 def correct_shading(crop: Crop, pigment: Pigment) -> Shading:
     """Fit the light, and divide it out."""
     sound = _coloured(crop)
-    darkness, redness = np.empty_like(crop.facing), np.empty_like(crop.facing)
+    darkness, redness = np.empty(sound.shape, np.float32), np.empty(sound.shape, np.float32)
     _brightness(crop.rgb.reshape(3, -1), pigment, darkness.ravel(), redness.ravel())
     terms = _fit(*_samples(darkness, redness, crop.hsi[1], crop.facing, sound, crop.radius))
     _subtract_from_fit(darkness, crop.facing, terms, crop.radius)
     return Shading(darkness, redness, sound)
 
 
-@kernel
+@inlined
 def _coloured(crop: Crop) -> Bytes:
-    vivid = sampled_percentiles(crop.hsi[1], crop.skin, _VIVID, (0.0, 256.0), _STATISTICS_STEP)[0]
-    coloured, least = np.empty_like(crop.skin), np.uint8(vivid * _PALE)
+    counts = sampled_counts(crop.hsi[1], crop.skin, 0.0, 256.0, _STATISTICS_STEP)
+    vivid = percentiles(counts.reshape((1, 256)), _VIVID)[0, 0] + 1 / 2
+    coloured, least = np.empty(crop.skin.shape, np.uint8), np.uint8(vivid * _PALE)
     saturation, skin, out = crop.hsi[1].ravel(), crop.skin.ravel(), coloured.ravel()
     for i in range(len(out)):
         out[i] = skin[i] & (saturation[i] >= least)
     return coloured
 
 
-@kernel
+@inlined
 def _log(level: int) -> np.float32:
     """log(level + 6) to 1e-3, in a form that vectorises. The 6 calms the noise of black."""
     bits = np.float32(np.float32(level) + np.float32(6)).view(np.int32)
@@ -78,7 +79,7 @@ def _log(level: int) -> np.float32:
     return exponent * np.float32(_LOG_2) + series
 
 
-@kernel
+@inlined
 def _brightness(rgb: Bytes, pigment: Pigment, out: Floats, redness: Floats) -> None:
     reds, greens = rgb[0], rgb[1]
     gain, least, most = np.float32(pigment[0]), np.float32(pigment[1]), np.float32(pigment[2])
@@ -88,7 +89,7 @@ def _brightness(rgb: Bytes, pigment: Pigment, out: Floats, redness: Floats) -> N
         out[i] = max(red, green) + gain * min(max(red - green, least), most)
 
 
-@kernel
+@inlined
 def _samples(
     brightness: Floats,
     redness: Floats,
@@ -102,14 +103,16 @@ def _samples(
     height, width = sound.shape
     most = (height // _SAMPLE_STEP + 1) * (width // _SAMPLE_STEP + 1)
     basis, seen = np.empty((_TERMS, most), np.float32), np.empty((3, most), np.float32)
-    counts = np.zeros(512, np.int64)
+    counts = np.zeros(512, np.int32)
     n = 0
     for row in range(_SAMPLE_STEP // 2, height, _SAMPLE_STEP):
         for column in range(_SAMPLE_STEP // 2, width, _SAMPLE_STEP):
             if sound[row, column]:
                 slope = 1.0 - facing[row, column]
                 x, y = (column - width / 2) / radius, (row - height / 2) / radius
-                basis[:, n] = 1.0, slope, slope**3, x, y, x * x, x * y, y * y
+                terms = 1.0, slope, slope * slope * slope, x, y, x * x, x * y, y * y
+                for k in range(_TERMS):
+                    basis[k, n] = terms[k]
                 seen[0, n], seen[1, n] = brightness[row, column], redness[row, column]
                 seen[2, n] = saturation[row, column]
                 counts[int(64 * (seen[0, n] - _PRIOR[1] * slope))] += 1
@@ -131,22 +134,26 @@ def _samples(
     return basis, seen[0, :n], alike, level / 64
 
 
-@kernel
+@inlined
 def _fit(basis: Floats, seen: Floats, alike: Floats, lit_level: float) -> Array:
     """Reweighted least squares that hugs the bright side, since defects are the dark one.
 
     Shade keeps the skin's colour and rot changes it. So where most of the dim skin is `alike`,
     the light comes from one side, and the fit is freed to follow it.
     """
-    terms, n = _PRIOR.copy(), len(seen)
-    terms[0] = lit_level
+    terms, n = np.empty(_TERMS), len(seen)
+    for k in range(_TERMS):
+        terms[k] = _PRIOR[k] if k else lit_level
     if n < 2 * _TERMS:
         return terms
-    dim = seen < lit_level - _DIM
-    shade = (alike[dim].sum() + 1) / (dim.sum() + _FEW_DIM * n + 1)
-    freedom = min(max((shade - _SHADE_FROM) / (_SHADE_TO - _SHADE_FROM), 0), 1)
+    dim = shaded = 0.0
+    for i in range(n):
+        if seen[i] < lit_level - _DIM:
+            dim, shaded = dim + 1, shaded + alike[i]
+    shade = (shaded + 1) / (dim + _FEW_DIM * n + 1)
+    freedom = min(max((shade - _SHADE_FROM) / (_SHADE_TO - _SHADE_FROM), 0.0), 1.0)
     trust = np.float32(_MOST_TRUST * freedom)
-    stiffness = n * _STIFFNESS * (1 - _MOST_FREEDOM * freedom)
+    held = n * (1 - _MOST_FREEDOM * freedom)
 
     weights, system = np.empty(n, np.float32), np.empty((_TERMS, _TERMS + 1))
     for _ in range(4):
@@ -163,13 +170,14 @@ def _fit(basis: Floats, seen: Floats, alike: Floats, lit_level: float) -> Array:
         for j in range(_TERMS):
             for k in range(j, _TERMS):
                 system[j, k] = system[k, j] = _weighted_dot(weights, basis[j], basis[k])
-            system[j, j] += stiffness[j]
-            system[j, -1] = _weighted_dot(weights, basis[j], seen) + stiffness[j] * _PRIOR[j]
+            stiffness = held * _STIFFNESS[j]
+            system[j, j] += stiffness
+            system[j, -1] = _weighted_dot(weights, basis[j], seen) + stiffness * _PRIOR[j]
         _solve(system, terms)
     return terms
 
 
-@kernel
+@inlined
 def _solve(system: Array, unknowns: Array) -> None:
     """Gauss-Jordan on a positive definite system. numba's own solver would need SciPy."""
     for j in range(_TERMS):
@@ -181,7 +189,7 @@ def _solve(system: Array, unknowns: Array) -> None:
         unknowns[j] = system[j, -1] / system[j, j]
 
 
-@kernel
+@inlined
 def _weighted_dot(weights: Floats, a: Floats, b: Floats) -> float:
     total = np.float32(0)
     for i in range(len(weights)):
@@ -189,17 +197,17 @@ def _weighted_dot(weights: Floats, a: Floats, b: Floats) -> float:
     return float(total)
 
 
-@kernel
+@inlined
 def _subtract_from_fit(brightness: Floats, facing: Floats, terms: Array, radius: float) -> None:
     height, width = brightness.shape
     per_slope, per_rim, per_xx = np.float32(terms[1]), np.float32(terms[2]), np.float32(terms[5])
-    xs = ((np.arange(width) - width / 2) / radius).astype(np.float32)
+    middle, per_pixel = np.float32(width / 2), np.float32(1 / radius)
     for line in range(height):
         y = (line - height / 2) / radius
         start = np.float32(terms[0] + y * (terms[4] + y * terms[7]))
         per_x = np.float32(terms[3] + y * terms[6])
         row, facings = brightness[line], facing[line]
         for i in range(width):
-            slope = np.float32(1) - facings[i]
+            x, slope = (np.float32(np.int32(i)) - middle) * per_pixel, np.float32(1) - facings[i]
             curved = slope * (per_slope + per_rim * slope * slope)
-            row[i] = start + xs[i] * (per_x + xs[i] * per_xx) + curved - row[i]
+            row[i] = start + x * (per_x + x * per_xx) + curved - row[i]
