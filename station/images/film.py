@@ -17,9 +17,9 @@ from station.images.passes import TURNING_DEG, Pass, passes
 from station.images.pictures import Picture
 from station.images.video import Video
 from station.line.fruit import Sighting
-from station.vision.compiled import Array
+from station.vision.compiled import Array, Bytes
 from station.vision.measure import Measurer
-from station.vision.rolling.drawing import contact_sheet
+from station.vision.pixels.frame import Frame
 from station.vision.rolling.survey import usual_width_px
 
 _SAMPLES = 12
@@ -60,7 +60,7 @@ class Film:
             least_seen_pct = LEAST_SEEN_PCT if self.rolling else 0
             for index, lane in in_order(self._courses):
                 spool.seek(self._offsets[index])
-                passing, views, surface, jpeg = pickle.load(spool)
+                passing, (views, surface, jpeg) = pickle.load(spool)
                 sheet = None if jpeg is None else cv2.imdecode(jpeg, cv2.IMREAD_COLOR)
                 verdict = judge.judge(views, surface, least_seen_pct)
                 yield Filmed(
@@ -68,24 +68,29 @@ class Film:
                 )
 
     def _measure(self, pictures: Iterable[Picture], spool: IO[bytes]) -> None:
-        def counted() -> Iterator[Picture]:
+        def counted() -> Iterator[Bytes]:
             for self.frames, picture in enumerate(pictures, 1):
-                yield picture
+                yield picture.pixels
 
-        frames = (picture.frame for picture in counted())
-        for passing, mapped in passes(frames, self._measurer, self._fruit_px()):
-            jpeg = cv2.imencode(".jpg", contact_sheet(mapped))[1] if self._draws else None
+        for passing, mapped in passes(counted(), self._measurer, self._fruit_px(), self._draws):
             self._offsets.append(spool.tell())
             self._courses.append(passing._replace(path=[]))
             self.turning += mapped.surface.turned_deg > TURNING_DEG
-            pickle.dump((passing, mapped.views, mapped.surface, jpeg), spool)
+            pickle.dump((passing, mapped), spool)
 
     def _fruit_px(self) -> float:
-        first = next(iter(self.video))
-        width_px = usual_width_px(self._measurer, (p.frame for p in self.video.samples(_SAMPLES)))
-        if width_px and all(picture.is_grey for picture in self.video.samples(_SAMPLES)):
+        coloured = False
+
+        def frames() -> Iterator[Frame]:
+            nonlocal coloured
+            for picture in self.video.samples(_SAMPLES):
+                coloured = coloured or not picture.is_grey
+                yield picture.frame
+
+        width_px = usual_width_px(self._measurer, frames())
+        if width_px and not coloured:
             raise InputError(f"{self.video.path} has no colour, which the recipe needs.")
-        return width_px or _UNSEEN_WIDTH * min(first.pixels.shape[:2])
+        return width_px or _UNSEEN_WIDTH * min(self.video.size_px)
 
 
 def in_order(courses: Sequence[Pass]) -> list[tuple[int, int]]:

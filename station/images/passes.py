@@ -1,25 +1,27 @@
-"""Each fruit's pass through a video: its views gathered and mapped, and the way that it went."""
+"""Each fruit's pass through a video: the way that it went, and its map."""
 
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+import contextlib
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, field
-from functools import partial
+from itertools import count, cycle
 from typing import NamedTuple
 
 import numpy as np
 
-from station.parallel import CORES, in_parallel
-from station.vision.compiled import Array
+from station.forked import COPIES, Copy, Forked, Shelf, Shelved
+from station.images.viewer import PIXEL_FORMAT, Mapped, Sights, Viewer
+from station.vision.compiled import Array, Bytes
 from station.vision.measure import Measurer
 from station.vision.pixels.frame import Frame
-from station.vision.rolling.look import Look, look_at
-from station.vision.rolling.skin_map import SkinMap, lay_out
-from station.vision.rolling.survey import Found, survey
-from station.vision.rolling.tracks import Track, Tracks, glimpse
+from station.vision.rolling.survey import Found
+from station.vision.rolling.tracks import Track, Tracks
+from station.vision.warm_up import warm_up
 
 TURNING_DEG = 90  # perspective alone turns a fruit by less as it crosses the view
-_MOST_LOOKS, _ALL_ROUND_DEG = 28, 380
 _PASSING = 0.5  # of its width: what neither moves this far nor turns is part of the scenery
+_FRAMES_AHEAD = 2 * COPIES
 
 
 class Pass(NamedTuple):
@@ -34,57 +36,82 @@ class Pass(NamedTuple):
 
 
 @dataclass
-class _Gathering:
-    looks: list[Look] = field(default_factory=list)
+class _Followed:
+    number: int
+    viewer: Copy[Viewer]
     path: list[tuple[int, float, float]] = field(default_factory=list)
-    changes: int = 0
-    every: int = 1
-    mapped: SkinMap | None = None
-
-    def wants_a_look(self) -> bool:
-        self.changes += 1
-        return self.mapped is None and (self.changes - 1) % self.every == 0
-
-    def add(self, look: Look) -> None:
-        """A fruit that turns slowly or not at all is looked at less and less often."""
-        self.looks.append(look)
-        if len(self.looks) == _MOST_LOOKS:
-            if (mapped := lay_out(self.looks)).surface.turned_deg > _ALL_ROUND_DEG:
-                self.mapped = mapped
-            else:
-                self.looks, self.every = self.looks[::2], 2 * self.every
 
 
 def passes(
-    frames: Iterable[Frame], measurer: Measurer, fruit_px: float
-) -> Iterator[tuple[Pass, SkinMap]]:
-    """Each fruit that is seen whole, as it leaves the view."""
-
-    def surveyed(frame: Frame) -> tuple[Frame, list[tuple[Found, Array]]]:
-        whole = (found for found in survey(measurer, frame, fruit_px) if not found.cut)
-        return frame, [(found, glimpse(frame, found)) for found in whole]
-
-    tracks, gathered = None, dict[Track, _Gathering]()
-    with ThreadPoolExecutor(CORES) as pool:
-        for number, (frame, seen) in enumerate(in_parallel(surveyed, frames)):
-            tracks = tracks or Tracks(frame.box_of(measurer.region))
-            for track in tracks.follow(seen):
-                yield from _finished(track, gathered.pop(track))
-            due = []
-            for track in (track for track in tracks.live if not track.missed):
-                gathering = gathered.setdefault(track, _Gathering())
-                gathering.path.append((number, track.found.x_px, track.found.y_px))
-                if track.changed and gathering.wants_a_look():
-                    due.append(track)
-            looks = pool.map(partial(look_at, measurer, frame), [track.found for track in due])
-            for track, look in zip(due, looks, strict=True):
-                gathered[track].add(look)
-    for track, gathering in gathered.items():
-        yield from _finished(track, gathering)
+    frames: Iterable[Bytes], measurer: Measurer, fruit_px: float, draws: bool
+) -> Iterator[tuple[Pass, Mapped]]:
+    """Each fruit that is seen whole in these BGR frames, in the order of leaving the view."""
+    warm_up(measurer, PIXEL_FORMAT, rolling=True)
+    shelf = Shelf()
+    with contextlib.ExitStack() as stack:
+        viewer = Viewer(measurer, shelf, fruit_px, draws)
+        viewers = [
+            stack.enter_context(contextlib.closing(Forked(viewer, shelf))) for _ in range(COPIES)
+        ]
+        ending: deque[tuple[Pass, Future[Mapped]]] = deque()
+        for each in _followed(_surveyed(frames, shelf, viewers), shelf, measurer, viewers):
+            ending.append(each)
+            while ending and ending[0][1].done():
+                yield from _if_it_passed(*ending.popleft())
+        for each in ending:
+            yield from _if_it_passed(*each)
 
 
-def _finished(track: Track, gathering: _Gathering) -> Iterator[tuple[Pass, SkinMap]]:
-    mapped, width_px = gathering.mapped or lay_out(gathering.looks), track.width_px
-    moved = np.linalg.norm(track.travel) > _PASSING * width_px
+def _surveyed(
+    frames: Iterable[Bytes], shelf: Shelf, viewers: Sequence[Copy[Viewer]]
+) -> Iterator[tuple[Shelved, Sights]]:
+    """A viewer works in order, so waiting for its survey also bounds the looks that it owes."""
+    ahead: deque[tuple[Shelved, Future[Sights]]] = deque()
+    for shelved, viewer in zip(map(shelf.put, frames), cycle(viewers)):
+        ahead.append((shelved, viewer.call(Viewer.survey, shelved)))
+        if len(ahead) > _FRAMES_AHEAD:
+            oldest, seen = ahead.popleft()
+            yield oldest, seen.result()
+    yield from ((oldest, seen.result()) for oldest, seen in ahead)
+
+
+def _followed(
+    surveyed: Iterable[tuple[Shelved, Sights]],
+    shelf: Shelf,
+    measurer: Measurer,
+    viewers: Sequence[Copy[Viewer]],
+) -> Iterator[tuple[Pass, Future[Mapped]]]:
+    tracks, followed, numbers = None, dict[Track, _Followed](), count()
+    looking: deque[Future[None]] = deque()
+
+    def ended(track: Track) -> tuple[Pass, Future[Mapped]]:
+        fruit = followed.pop(track)
+        passing = Pass(track.start, track.travel, track.carried, track.width_px, fruit.path)
+        return passing, fruit.viewer.call(Viewer.lay_out, fruit.number)
+
+    for index, (shelved, seen) in enumerate(surveyed):
+        tracks = tracks or Tracks(
+            Frame.of(shelf.get(shelved), PIXEL_FORMAT).box_of(measurer.region)
+        )
+        yield from map(ended, tracks.follow(seen))
+        changed: dict[Copy[Viewer], list[tuple[int, Found]]] = defaultdict(list)
+        for track in (track for track in tracks.live if not track.missed):
+            if track not in followed:
+                number = next(numbers)
+                followed[track] = _Followed(number, viewers[number % len(viewers)])
+            fruit = followed[track]
+            fruit.path.append((index, track.found.x_px, track.found.y_px))
+            if track.changed:
+                changed[fruit.viewer].append((fruit.number, track.found))
+        looking += [viewer.call(Viewer.offer, shelved, own) for viewer, own in changed.items()]
+        while looking and looking[0].done():
+            looking.popleft().result()
+    yield from map(ended, list(followed))
+    for each in looking:
+        each.result()
+
+
+def _if_it_passed(passing: Pass, mapping: Future[Mapped]) -> Iterator[tuple[Pass, Mapped]]:
+    mapped, moved = mapping.result(), np.linalg.norm(passing.travel) > _PASSING * passing.width_px
     if moved or mapped.surface.turned_deg > TURNING_DEG:
-        yield Pass(track.start, track.travel, track.carried, width_px, gathering.path), mapped
+        yield passing, mapped

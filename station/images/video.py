@@ -1,5 +1,6 @@
 """Video files, read and written."""
 
+import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -23,8 +24,8 @@ class Video:
         self.rate = capture.get(cv2.CAP_PROP_FPS) or _USUAL_RATE
         self.length = max(int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0)
         """In frames, as the file has it. It may be 0, or a little out."""
-        pixels = capture.get(cv2.CAP_PROP_FRAME_WIDTH) * capture.get(cv2.CAP_PROP_FRAME_HEIGHT)
-        if pixels > MAX_PIXELS:
+        self.size_px = capture.get(cv2.CAP_PROP_FRAME_WIDTH), capture.get(cv2.CAP_PROP_FRAME_HEIGHT)
+        if math.prod(self.size_px) > MAX_PIXELS:
             raise InputError(
                 f"{path} has frames of over {MAX_PIXELS // 10**6} megapixels. Scale it down."
             )

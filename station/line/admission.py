@@ -67,11 +67,6 @@ class Workload:
         self._spare_s, self._fruit_s = spare_s, 0.0
         self._answers, self._busy_until_s = 0, -math.inf
 
-    def add_frame(self, took_s: float, now_s: float) -> None:
-        self._add(min(took_s, self._spare_s / 4), now_s)
-        # What was not done in time has been dropped, and is no longer owed.
-        self._busy_until_s = min(self._busy_until_s, now_s + self._spare_s)
-
     def answer(self, sighting: Sighting) -> None:
         self._answers += 1
         share = max(1 / self._answers, 1 - _MEMORY)
@@ -79,11 +74,8 @@ class Workload:
 
     def admits(self, now_s: float) -> bool:
         if admitted := self._busy_until_s - now_s <= _BACKLOG_SHARE * self._spare_s:
-            self._add(self._fruit_s, now_s)
+            self._busy_until_s = max(self._busy_until_s, now_s) + self._fruit_s / _BUSIEST
         return admitted
-
-    def _add(self, work_s: float, now_s: float) -> None:
-        self._busy_until_s = max(self._busy_until_s, now_s) + work_s / _BUSIEST
 
 
 class Triage:

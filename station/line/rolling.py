@@ -66,7 +66,6 @@ class RollerFollower:
 
     def offer(self, survey: Survey) -> None:
         self._now_s = max(self._now_s, survey.exposed_s[1])
-        self._workload.add_frame(survey.took_s, self._now_s)
         (self._placer if self._free else self._matcher).offer(survey)
 
     def laid_out(self, sighting: Sighting) -> None:

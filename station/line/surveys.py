@@ -32,7 +32,6 @@ class Survey:
     frame_id: int
     exposed_s: Window
     places: tuple[Place, ...]
-    took_s: float = 0
     """How much of the camera process's capacity it took."""
 
 

@@ -1,5 +1,6 @@
 """A camera process's ring of recent frames, from which the recorder fetches by id."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -25,6 +26,7 @@ UNROLLED = 99
 """In place of a station's number, for the picture of a rolling fruit's whole skin."""
 
 _SPARE_ROWS = 8  # of cups, for the time that a fetch may wait
+_UNROLLED_PX = 176
 _CROPS = 96
 _RAW_FRAMES = 24
 
@@ -82,10 +84,10 @@ class Album(Ring):
 class RollerAlbum(Ring):
     """By fruit. Most are never pictured, so their skin is unrolled only when it is asked for."""
 
-    def __init__(self, config: LineConfig) -> None:
+    def __init__(self, config: LineConfig, one_of: int = 1) -> None:
         assert config.rollers
         rows = round((end_mm(config) - config.seen_mm) / config.rollers.pitch_mm)
-        self._most = config.lanes * (rows + _SPARE_ROWS)
+        self._most = math.ceil(config.lanes * (rows + _SPARE_ROWS) / one_of)
         self._fruit: dict[int, tuple[list[_Crop], SkinMap, Sequence[Cutout]]] = {}
 
     def add(self, fruit_id: int, skin: SkinMap, cutouts: Sequence[Cutout]) -> None:
@@ -100,7 +102,8 @@ class RollerAlbum(Ring):
             return Kept({})
         crops, skin, cutouts = fruit
         snapshots = {i: _snapshot(*crop) for i, crop in enumerate(crops)}
-        height, width, _ = (unrolled := skin.unrolled()).shape
+        shown_px = min(len(skin.looks[0].legible), _UNROLLED_PX)  # it has no more detail than this
+        height, width, _ = (unrolled := skin.unrolled(shown_px // 16 * 16)).shape
         snapshots[UNROLLED] = Snapshot(width, height, "", "", _jpeg(unrolled))
         return Kept(snapshots, *strip_of(cutouts)) if raw and cutouts else Kept(snapshots)
 

@@ -80,9 +80,6 @@ class Worker(ABC, Generic[RingT]):
 
     def run(self) -> None:
         """Work until the controller closes the pipe."""
-        rolling = self._job.config.rollers is not None
-        warm_up(self._measurer, self._job.camera.pixel_format or "BayerRG8", rolling)
-        gc.freeze()
         with contextlib.suppress(EOFError, ConnectionError):
             while True:
                 try:
@@ -184,6 +181,8 @@ def work(
 ) -> None:
     leave_signals_to_the_service()
     os.nice(_NICENESS)
+    warm_up(job.measurer, job.camera.pixel_format or "BayerRG8", job.config.rollers is not None)
+    gc.freeze()
     worker = kind(job, pipe)
     threading.Thread(target=worker.serve, args=(requests,), name="album", daemon=True).start()
     worker.run()

@@ -2,14 +2,14 @@
 
 import contextlib
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection
 
+from station.forked import COPIES, Forked, Shelf
 from station.hardware.camera import Camera, Capture
 from station.line.surveys import Order
-from station.parallel import CORES, keep_freed_memory
-from station.records.album import RollerAlbum
+from station.parallel import keep_freed_memory
 from station.service.camera_worker import Job, Worker
+from station.service.mapper import Mapper
 from station.service.turntable import Turntable
 from station.vision.finding.locate import by_contrast
 from station.vision.measure import Inspection, Measurer
@@ -17,14 +17,17 @@ from station.vision.pixels.frame import Frame
 from station.vision.view import Seen, View
 
 _LIGHT_EVERY = 4  # frames
+_PATIENCE_S = 30.0  # with a mapper, which may have to compile for a new recipe
 
 
-class RollerWorker(Worker[RollerAlbum]):
+class RollerWorker(Worker[Turntable]):
     def __init__(self, job: Job, pipe: Connection) -> None:
-        super().__init__(job, pipe, RollerAlbum(job.config))
+        shelf = Shelf()
+        mapper = Mapper(job.config, job.measurer, shelf, COPIES)
+        mappers = [Forked(mapper, shelf, _PATIENCE_S) for _ in range(COPIES)]
+        self._turntable = Turntable(job.config, job.measurer, shelf, mappers, self._send)
+        super().__init__(job, pipe, self._turntable)
         keep_freed_memory()
-        pool = ThreadPoolExecutor(CORES, "looks")
-        self._turntable = Turntable(job.config, job.measurer, self.album, self._send, pool, CORES)
         self._dropped = 0
         # An order answers a frame, so it cannot wait for the next.
         threading.Thread(target=self._listen, name="orders", daemon=True).start()
@@ -41,6 +44,8 @@ class RollerWorker(Worker[RollerAlbum]):
                     self._lens.accept_light()
 
     def _take_orders(self, camera: Camera) -> None:
+        if self._turntable.failure:
+            raise self._turntable.failure
         dropped = self._turntable.dropped
         self._skipped, self._dropped = self._skipped + (dropped > self._dropped), dropped
 

@@ -53,8 +53,9 @@ def warm_up(measurer: Measurer, pixel_format: str = "BayerRG8", rolling: bool = 
     extent_along(outline, 1.0, 0.0)
     if rolling:
         look = look_at(measurer, frame, survey(measurer, frame, width_of(outline))[0])
-        lay_out([look, look._replace(print=-look.print)])
-        lay_out([look]).unrolled()
+        turning = [look._replace(print=np.roll(look.print, i, axis=1)) for i in range(0, 30, 5)]
+        lay_out(turning)
+        lay_out([look]).unrolled(16)
 
 
 def sample_frame(width_px: int, height_px: int, pixel_format: str) -> Array:

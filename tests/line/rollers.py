@@ -1,11 +1,12 @@
 """Roller lines on the virtual clock, with made-up views or with frames that are measured."""
 
-from concurrent.futures import Executor, Future
+from concurrent.futures import Future
 
+from station.forked import Shelf
 from station.hardware.camera import Capture
 from station.line.fruit import Sighting
 from station.line.routing import Program, assignments_of
-from station.records.album import RollerAlbum
+from station.service.mapper import Mapper
 from station.service.setup import load_setup
 from station.service.turntable import Turntable
 from station.sim.audit import Audit, Claim
@@ -39,10 +40,13 @@ def virtual_rollers(config=None, harvest=None, kind=VirtualRollers, **settings):
     return kind(config, program, harvest or Rolled(config.simulation.seed))
 
 
-class AtOnce(Executor):
-    def submit(self, work, *arguments):
+class AtOnce:
+    def __init__(self, target):
+        self._target = target
+
+    def call(self, method, *arguments):
         future = Future()
-        future.set_result(work(*arguments))
+        future.set_result(method(self._target, *arguments))
         return future
 
 
@@ -53,11 +57,11 @@ class FilmedRollers(Virtual):
         self.setup = setup = load_setup(config)
         self.stock = prepare_stock(config, folder).graded(setup.program, setup.measurers)
         self.harvest = Regraded(self.stock, Audit())
-        self.album, self.sensor = RollerAlbum(config), self.stock.sensors[0]()
+        self.sensor, shelf, measurer = self.stock.sensors[0](), Shelf(), setup.measurers[0]
         self._frames, self._answers = 0, []
-        self._turntable = Turntable(
-            config, setup.measurers[0], self.album, self._answers.append, AtOnce(), clock=self._now
-        )
+        mappers = [AtOnce(Mapper(config, measurer, shelf, 2, self._now)) for _ in range(2)]
+        self._turntable = Turntable(config, measurer, shelf, mappers, self._answers.append)
+        self.album = self._turntable
         super().__init__(config, setup.program, self.harvest, RollerRig)
         self.rig.on_landing = self.harvest.landed
 

@@ -64,7 +64,9 @@ def marks_of(
 ) -> Marks:
     """Within each of `runs`, the views' poses are known well enough for one to clear another."""
     kinds, shown = np.zeros(globe.CELLS, np.uint8), np.zeros(facing.shape, bool)
-    laid = {i: _laid(look, poses[i], shown[i]) for i, look in enumerate(looks) if look.defects.found}
+    laid = {
+        i: _laid(look, poses[i], shown[i]) for i, look in enumerate(looks) if look.defects.found
+    }
     if not laid:
         return Marks([], kinds)
     # Most of the skin is clear. From here on, arrays hold only the cells that are near a defect.

@@ -42,7 +42,7 @@ class SkinMap:
     def views(self) -> tuple[View, ...]:
         return tuple(look.view for look in self.looks)
 
-    def unrolled(self, height_px: int = 180) -> Bytes:
+    def unrolled(self, height_px: int) -> Bytes:
         """The skin in BGR, twice as long as high, with a line round each defect."""
         planes = [look.crop.unfiltered for look in self.looks]
         facing, rgb = globe.project(self.looks, self.poses, planes, height_px)

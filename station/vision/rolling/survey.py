@@ -42,7 +42,9 @@ class Found(NamedTuple):
     """Whether it and another hide part of each other."""
 
 
-def survey(measurer: Measurer, frame: Frame, fruit_px: float, box: Box | None = None) -> list[Found]:
+def survey(
+    measurer: Measurer, frame: Frame, fruit_px: float, box: Box | None = None
+) -> list[Found]:
     """Fruit are found from a third of `fruit_px` wide to nearly three times that.
 
     They are looked for in `box`, or else in the measurer's region.
@@ -95,7 +97,9 @@ def _blobs(measurer: Measurer, frame: Frame, box: Box, fruit_px: float) -> tuple
 def _is_a_gap(blob: Array, lit: Bytes) -> bool:
     """The finder may take the dark of an empty cup for a black fruit."""
     left, top, width, height = cv2.boundingRect(blob)
-    return 2 * np.count_nonzero(lit[top : top + height, left : left + width]) < cv2.contourArea(blob)
+    return 2 * np.count_nonzero(lit[top : top + height, left : left + width]) < cv2.contourArea(
+        blob
+    )
 
 
 def _parted(blob: Array, grid: Grid) -> Iterator[tuple[Array, bool]]:

@@ -3,8 +3,6 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from station.vision.compiled import Floats, kernel
 from station.vision.features.shape import extent_along
 from station.vision.finding.crop import Crop

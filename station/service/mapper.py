@@ -1,0 +1,113 @@
+"""One core's share of a roller camera's fruit: it looks at them, and lays out their views."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from station.config.line import LineConfig
+from station.forked import Shelf, Shelved
+from station.images.strips import Cutout, cut_out
+from station.line.admission import stale_look_s
+from station.line.clocks import Window
+from station.line.fruit import Sighting
+from station.line.surveys import Place
+from station.records.album import Kept, RollerAlbum
+from station.vision.measure import Measurer
+from station.vision.pixels.frame import Frame
+from station.vision.rolling.look import Look, look_at
+from station.vision.rolling.skin_map import lay_out
+from station.vision.rolling.survey import Found
+
+_KEPT_MEASURERS = 8
+
+
+class Shot(NamedTuple):
+    pixels: Shelved
+    pixel_format: str
+    exposed_s: Window
+    delivered_s: float
+
+
+class Sitting(NamedTuple):
+    """One fruit in a shot."""
+
+    fruit_id: int
+    measured_as: str
+    found: Found
+    place: Place
+
+
+class _Taken(NamedTuple):
+    look: Look
+    exposed_s: Window
+    delivered_s: float
+    place: Place
+    cutout: Cutout | None
+    took_s: float
+
+
+class Mapper:
+    def __init__(
+        self,
+        config: LineConfig,
+        measurer: Measurer,
+        shelf: Shelf,
+        one_of: int = 1,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        assert config.rollers
+        self._shelf, self._one_of, self._clock = shelf, one_of, clock
+        self._album, self._stale_s = RollerAlbum(config, one_of), stale_look_s(config)
+        self._raw_every = config.records.raw_every
+        self._newest, self._measurers = measurer, {measurer.version: measurer}
+        self._taken: dict[int, list[_Taken | None]] = {}
+        # Any more than fit in the view were on a schedule that has been voided.
+        rows = round(2 + config.rollers.view_mm / config.rollers.pitch_mm)
+        self._most_fruit = 2 * rows * config.lanes // one_of
+
+    def measure_with(self, measurer: Measurer) -> None:
+        """Fruit that are in view keep the measurer that they came in with."""
+        earlier = list(self._measurers.items())[-_KEPT_MEASURERS:]
+        self._newest, self._measurers = measurer, dict(earlier) | {measurer.version: measurer}
+
+    def look(self, shot: Shot, sittings: Sequence[Sitting]) -> bool:
+        """Whether the shot was still of use. One that has waited too long is dropped."""
+        in_time = self._clock() - shot.delivered_s <= self._stale_s
+        frame = Frame.of(self._shelf.get(shot.pixels), shot.pixel_format)
+        for sitting in sittings:
+            taken = self._take(shot, frame, sitting) if in_time else None
+            self._taken.setdefault(sitting.fruit_id, []).append(taken)
+        for fruit_id in list(self._taken)[: -self._most_fruit]:
+            del self._taken[fruit_id]
+        return in_time
+
+    def lay_out(self, fruit_id: int) -> Sighting | None:
+        asked = self._taken.pop(fruit_id, [])
+        if not (taken := [each for each in asked if each]):
+            return None
+        start_s, last = self._clock(), taken[-1]
+        skin = lay_out([each.look for each in taken])
+        self._album.add(fruit_id, skin, [each.cutout for each in taken if each.cutout])
+        # What it would have taken with none of its looks dropped.
+        looks_s = sum(each.took_s for each in taken) * len(asked) / len(taken)
+        return Sighting(
+            station=0,
+            exposed_s=last.exposed_s,
+            delivered_s=last.delivered_s,
+            views=skin.views,
+            frame_id=fruit_id,
+            took_s=(looks_s + self._clock() - start_s) / self._one_of,
+            surface=skin.surface,
+            trail=tuple((each.exposed_s, each.place) for each in taken),
+        )
+
+    def kept(self, fruit_id: int, raw: bool) -> Kept:
+        return self._album.kept(fruit_id, raw)
+
+    def _take(self, shot: Shot, frame: Frame, sitting: Sitting) -> _Taken:
+        start_s, cutout = self._clock(), None
+        look = look_at(self._measurers.get(sitting.measured_as, self._newest), frame, sitting.found)
+        if self._raw_every is not None and sitting.fruit_id % self._raw_every == 0:
+            cutout = cut_out(self._shelf.get(shot.pixels), shot.pixel_format, sitting.found)
+        when = shot.exposed_s, shot.delivered_s
+        return _Taken(look, *when, sitting.place, cutout, self._clock() - start_s)
