@@ -55,13 +55,12 @@ chmod 755 "$new"
 "$python" -m venv "$new"
 "$new/bin/pip" install --quiet "$source"
 cp "$source/systemd/station@.service" "$new/"
-echo "Compiling, which takes a minute or two."
+echo "Compiling, which takes about a minute."
 cache=$root/var/cache/station
 mkdir -p "$cache"
 NUMBA_CACHE_DIR=$new/compiled "$new/bin/python" -P -m station.cli.precompile
 # The service owns the cache, so root must not load what it finds there.
 cp -R --remove-destination "$new/compiled/." "$cache/"
-rm -rf "$new/compiled"
 trap - EXIT
 
 if [ -d "$current" ] && [ ! -L "$current" ]; then
@@ -74,6 +73,13 @@ switch_to "$(basename "$new")"
 for old in "$versions"/*; do
     [ "$old" -ef "$current" ] || [ "$old" -ef "$versions/previous" ] || rm -rf "$old"
 done
+# numba has a folder in the cache for each folder of each version. 0.1.0 kept no list of its own.
+if [ -d "$versions/previous/compiled" ]; then
+    for kernels in "$cache"/*_????????????????????????????????????????; do
+        name=$(basename "$kernels")
+        [ -e "$new/compiled/$name" ] || [ -e "$versions/previous/compiled/$name" ] || rm -rf "$kernels"
+    done
+fi
 mkdir -p "$root/usr/local/bin"
 ln -sf /opt/station/bin/station "$root/usr/local/bin/station"
 

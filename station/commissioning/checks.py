@@ -27,7 +27,7 @@ from station.service.adjustments import adjusted
 from station.service.setup import Setup, load_calibration, load_setup, resumed
 from station.service.state import holding_devices
 from station.vision.pixels.frame import Frame
-from station.vision.warm_up import sample_frame
+from station.vision.sample_fruit import sample_frame
 
 MOST_COUNTS_PER_S = 20_000
 REFERENCE_OUTPUTS = 8  # OUTPUTS in tools/firmware/pins.h

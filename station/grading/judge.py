@@ -9,7 +9,7 @@ import numpy as np
 from station.config.camera import Region
 from station.config.recipe import OWN_KIND, Recipe
 from station.errors import InputError
-from station.grading.combine import combine, combine_own_kinds, combine_rolled
+from station.grading.combine import combine, own_kinds_of
 from station.grading.limits import breaches, colour_band, hinges_on, rules_of, size_class
 from station.grading.model import SALEABLE, STRANGER, Model
 from station.grading.policy import Opinion, decide
@@ -18,18 +18,21 @@ from station.grading.verdict import GRADED, Doubt, Verdict
 from station.grading.weighing import Weighing, Weight
 from station.vision.compiled import Array
 from station.vision.features import catalogue
+from station.vision.first_use import compiling_ahead
 from station.vision.measure import Measurer
 from station.vision.optics import Optics
 from station.vision.view import Flaw, Seen, Surface, View
 
 _STRANGER = 0.5  # the probability from which an object is taken for some other thing
 _NEIGHBOURS = 3  # views of a rolling fruit, of which two must agree
+_OF_THE_PICTURE = [(flaw, Doubt(flaw)) for flaw in Flaw if flaw != Flaw.HIDDEN]
 
 
 class Judge:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
-        self.model = Model(recipe.model_path)
+        with compiling_ahead():
+            self.model = Model(recipe.model_path)
         metadata = self.model.metadata
         self._grades = list(recipe.grades)
         self.ranks = [self._rank_of(grade) for grade in metadata.grades]
@@ -76,12 +79,10 @@ class Judge:
 
         vectors = np.array([view.features for view in views])
         chances, witnesses = self.model.probabilities(vectors), 1
-        if surface and surface.figures:
-            measurements, own_kinds = combine_rolled(views, surface, recipe), surface.own_kinds
-            if len(views) >= _NEIGHBOURS:
-                chances, witnesses = _confirmed(chances), 2
-        else:
-            measurements, own_kinds = combine(views, recipe), combine_own_kinds(views)
+        if surface and surface.figures and len(views) >= _NEIGHBOURS:
+            chances, witnesses = _confirmed(chances), 2
+        measurements = combine(views, vectors, recipe, surface)
+        own_kinds = own_kinds_of(views, surface)
         probabilities = chances.tolist()
         opinion, odd_mm = self._opinion(probabilities), self._impossible_mm(views)
         estimate_g = measurements["weight_g"]
@@ -154,7 +155,7 @@ class Judge:
         """The gravest first: a fault of the picture explains whatever the model made of it."""
         flaws = {view.flaw for view in views}
         doubts = [Doubt.TOUCHING] * any(view.touching for view in views)
-        doubts += [Doubt(flaw) for flaw in Flaw if flaw in flaws and flaw != Flaw.HIDDEN]
+        doubts += [doubt for flaw, doubt in _OF_THE_PICTURE if flaw in flaws]
         stranger = self._strangers and max([view[-1] for view in probabilities]) > _STRANGER
         doubts += [Doubt.IMPOSSIBLE_SIZE] * odd + [Doubt.NOT_THIS_FRUIT] * stranger
         doubts += [Doubt.HIDDEN] * (Flaw.HIDDEN in flaws)

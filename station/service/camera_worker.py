@@ -8,7 +8,7 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from multiprocessing.connection import Connection
 from typing import Generic, TypeVar
 
@@ -181,7 +181,8 @@ def work(
 ) -> None:
     leave_signals_to_the_service()
     os.nice(_NICENESS)
-    warm_up(job.measurer, job.camera.pixel_format or "BayerRG8", job.config.rollers is not None)
+    any_recipe = replace(job.measurer, textured=True)
+    warm_up(any_recipe, job.camera.pixel_format or "BayerRG8", job.config.rollers is not None)
     gc.freeze()
     worker = kind(job, pipe)
     threading.Thread(target=worker.serve, args=(requests,), name="album", daemon=True).start()

@@ -5,9 +5,6 @@ ufunc then costs tens of microseconds, whatever its size. So the frame path keep
 in a few kernels, and its values in NamedTuples, which kernels can take and return.
 """
 
-import functools
-import re
-import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -17,6 +14,8 @@ import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
+
+from station.vision.editions import clear_out, edition
 
 Array = NDArray[Any]
 Bytes = NDArray[np.uint8]
@@ -29,28 +28,20 @@ _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 # Inlining lets numba drop the counting of references to each row that a loop passes on. It also
 # makes a kernel round alike whether it was just compiled or was loaded from disk.
 _OPTIONS = {"forceinline": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
-_ROOT = Path(__file__).parents[2]
-_IMPORT = re.compile(r"^from (station\.vision\.[\w.]+) import (\w*)", re.MULTILINE)
-
-
-@functools.cache
-def _edition(module: str) -> int:
-    """A checksum of a module's source, and of all that it imports from this package."""
-    source = (_ROOT / module.replace(".", "/")).with_suffix(".py").read_text(encoding="utf-8")
-    imported = [
-        f"{parent}.{name}" if (_ROOT / parent.replace(".", "/")).is_dir() else parent
-        for parent, name in _IMPORT.findall(source)
-    ]
-    return zlib.crc32(f"{source}{[*map(_edition, imported)]}".encode())
 
 
 def kernel(function: FunctionT) -> FunctionT:
     """Compile on first use and keep the result on disk."""
     # numba notices a change only in a kernel's own file, and not in those of the kernels that it
     # calls. It names its files after the function, so a change in those starts it afresh.
-    function.__qualname__ += f"_{_edition(function.__module__):08x}"
-    compiler = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
-    return cast("FunctionT", compiler(function))
+    function.__qualname__ += f"_{edition(function.__module__)}"
+    compiled = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    clear_out(compiled.stats.cache_path, function.__module__.rpartition(".")[0])
+    return cast("FunctionT", compiled)
+
+
+def is_on_disk(compiled: Any) -> bool:
+    return any(Path(compiled.stats.cache_path).glob(f"*.{compiled.__qualname__}-*.nbi"))
 
 
 def inlined(function: FunctionT) -> FunctionT:

@@ -19,7 +19,7 @@ from station.line import messages
 from station.line.messages import Eye, Flags, Outcome, Result, Role, Status
 from station.service.logs import start_logging
 from station.service.service import serve
-from station.vision.warm_up import sample_frame
+from station.vision.sample_fruit import sample_frame
 
 FRUIT_MM, PITCH_MM = 70, 400
 LATE_S = 0.25  # the most by which a software trigger follows the board's, on a busy machine

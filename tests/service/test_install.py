@@ -15,7 +15,8 @@ from tests.support import needs, station
 PYTHON = """#!/bin/sh
 case "$*" in
 *ensurepip*) exit "${NO_VENV:-0}" ;;
-*precompile*) mkdir "$NUMBA_CACHE_DIR" && touch "$NUMBA_CACHE_DIR/kernels" && exit "${BROKEN:-0}" ;;
+*precompile*) mkdir -p "$NUMBA_CACHE_DIR/vision_$(echo "$0" | sha1sum | cut -c -40)"
+    exit "${BROKEN:-0}" ;;
 "-m venv"*) mkdir "$3/bin" && cp "$0" "$3/bin/python" && cp "$0" "$3/bin/pip" ;;
 esac
 """
@@ -44,7 +45,7 @@ def test_an_upgrade_compiles_keeps_the_version_before_and_can_go_back(install, t
     assert (current / "released").exists() and not any(tmp_path.glob("opt/station-versions/*"))
 
     assert "Upgraded" in install("lane1").stdout
-    assert (tmp_path / "var/cache/station/kernels").exists() and "[Service]" in unit.read_text()
+    assert any(tmp_path.glob("var/cache/station/vision_*")) and "[Service]" in unit.read_text()
     assert not (current / "released").exists()
     assert install("--back").returncode == 0
     assert (current / "released").exists() and unit.read_text() == "0.1.0"
@@ -54,6 +55,8 @@ def test_an_upgrade_compiles_keeps_the_version_before_and_can_go_back(install, t
     install("lane1")
     kept = {path.resolve() for path in tmp_path.glob("opt/station-versions/*")}
     assert kept == {before, current.resolve()} and len(kept) == 2
+    compiled = {kernels.name for version in kept for kernels in version.glob("compiled/*")}
+    assert {path.name for path in tmp_path.glob("var/cache/station/*")} == compiled
 
 
 def test_the_installer_names_what_it_lacks(install, tmp_path):

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from station.vision.pixels.frame import Frame
-from station.vision.warm_up import sample_frame
+from station.vision.sample_fruit import sample_frame
 
 SCRIPT = """
 import sys

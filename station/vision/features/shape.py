@@ -29,7 +29,7 @@ class Shape(NamedTuple):
 @kernel
 def irregularity(contour: Array) -> float:
     """0 for any ellipse, about 0.001 for an apple, and 0.05 for a square or half a disc."""
-    return _ellipse(contour.reshape(-1, 2))[3]
+    return _ellipse(contour.reshape((len(contour), 2)))[3]
 
 
 @inlined

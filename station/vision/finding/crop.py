@@ -42,7 +42,7 @@ def crop_fruit(frame: Frame, outline: Floats, step_px: float, optics: Optics | N
     unfiltered = sample(frame, grid)
     if optics:
         optics.even_out(unfiltered, grid, frame)
-    return _crop(grid, unfiltered, outline)
+    return crop_of(grid, unfiltered, outline)
 
 
 @kernel
@@ -56,11 +56,11 @@ def _box_around(outline: Floats, step_px: float) -> Grid:
 
 
 @kernel
-def _crop(grid: Grid, unfiltered: Bytes, outline: Floats) -> Crop:
+def crop_of(grid: Grid, unfiltered: Bytes, outline: Floats) -> Crop:
     rgb, polygon = median_filtered(unfiltered), on_grid(grid, outline)
     fruit = np.zeros((grid.height, grid.width), np.uint8)
     fill_polygon(polygon, fruit)
-    skin, area = erode_dilate(fruit, _RIM, 0), area_of(polygon)
+    skin, area = erode_dilate(fruit, np.int64(_RIM), np.int64(0)), area_of(polygon)
     radius = math.sqrt(area / math.pi)
     return Crop(grid, rgb, unfiltered, to_hsi(rgb), fruit, skin, _facing(fruit), area, radius)
 

@@ -19,7 +19,7 @@ from station.vision.networks import FINDER_FILE
 from station.vision.pixels.frame import Frame
 from station.vision.pixels.sampling import Box, Grid
 
-_FRUIT_PX = 32  # on the overview. The finder learned from fruit of 12 to 90.
+_FRUIT_PX = 24  # on the overview. The finder learned from fruit of 12 to 90.
 _LEAST_WIDTH = 0.35  # of the usual fruit's: anything smaller is debris
 _UNLIT = 22  # grey levels. The darkest fruit that is graded reaches 30.
 _ONE_FRUIT = 0.004  # the irregularity under which a blob is not searched for lobes
