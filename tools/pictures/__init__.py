@@ -1,0 +1,1 @@
+"""Draw the manual's pictures from rendered fruit."""
