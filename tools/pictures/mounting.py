@@ -208,13 +208,13 @@ def rollers() -> Bytes:
     top.title(-field / 2 - 20, 250, "From above")
     top.box(0, 0, field, 290, "#15171a")
     for cup in range(-6, 7):
-        for lane, y in enumerate(lanes):
+        for lane, aside in enumerate(lanes):
             for x in (cup - 0.5, cup + 0.5):
-                top.box(x * pitch, -y, 44, 0.9 * _LANE_MM, QUIET)
+                top.box(x * pitch, -aside, 44, 0.9 * _LANE_MM, QUIET)
             if (cup + 3 * lane) % 7 != 2:
-                top.apple(cup * pitch, -y)
-    for lane, y in enumerate(lanes, 1):
-        top.say(field / 2 + 15, -y, f"lane {lane}, at {y:g} mm", "left")
+                top.apple(cup * pitch, -aside)
+    for lane, aside in enumerate(lanes, 1):
+        top.say(field / 2 + 15, -aside, f"lane {lane}, at {aside:g} mm", "left")
     top.arrow((-5 * pitch, 170), (-4 * pitch, 170), "<->")
     top.say(-4 * pitch + 15, 170, f"pitch_mm: {pitch:g}", "left")
     top.arrow((2 * pitch, 170), (4 * pitch, 170))

@@ -1,12 +1,12 @@
 """Laying pictures out, and saving them small."""
 
+import io
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -29,8 +29,9 @@ def blank(height_px: float) -> Figure:
 
 
 def as_bgr(figure: Figure) -> Bytes:
-    rgba, (width, height) = FigureCanvasAgg(figure).print_to_buffer()
-    return np.frombuffer(rgba, np.uint8).reshape(height, width, 4)[..., 2::-1]
+    png = io.BytesIO()
+    figure.savefig(png, format="png")
+    return np.asarray(Image.open(png))[..., 2::-1]
 
 
 def in_a_row(panels: Sequence[Panel]) -> Bytes:

@@ -79,7 +79,7 @@ def photograph(folder: Path) -> None:
     """Other apples, all sound, one to a picture; and the bare rollers."""
     picked = pick("apple", 3 * _SOUND_FRUIT, sides=2, seed=1)
     fruit = [sides for sides in picked if not any(side.spots for side in sides)][:_SOUND_FRUIT]
-    stills = {
+    stills: dict[str, tuple[float, list[Shown]]] = {
         f"{number + 1}.jpg": (0.0, [Shown(number, 0, 0, math.tau * number / len(fruit))])
         for number in range(len(fruit))
     } | {f"empty/{third + 1}.jpg": (third * CUP_MM / 3, []) for third in range(3)}
