@@ -21,7 +21,7 @@ from typing import Any, Concatenate, Generic, NoReturn, ParamSpec, Protocol, Typ
 import numpy as np
 from numpy.typing import NDArray
 
-from station.parallel import CORES, keep_freed_memory
+from station.parallel import CORES
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -117,7 +117,6 @@ def _serve(target: object, pipe: Connection, shelf: Shelf) -> NoReturn:
         first, second = sorted((pipe.fileno(), shelf.fd))
         for low, high in ((2, first), (first, second), (second, os.sysconf("SC_OPEN_MAX"))):
             os.closerange(low + 1, high)
-        keep_freed_memory()
         with contextlib.suppress(EOFError, ConnectionError):
             while True:
                 method, args, named = pipe.recv()

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from station.config.recipe import Recipe
-from station.vision.compiled import Array
 from station.vision.features.catalogue import INDEX
 from station.vision.view import Surface, View
 
@@ -18,35 +17,33 @@ _USED = (
 )
 _COLUMNS = np.array([INDEX[feature] for feature in _USED])
 _SHARES = "defect_pct", "blush_pct", "green_pct", "decay_pct", "damage_pct", "blemish_pct"
-_FORM = "roundness", "shape_score"
 
 _Known = dict[str, list[float]]
 """Each feature's values, in the views that could measure it."""
 
 
-def combine(
-    views: Sequence[View], vectors: Array, recipe: Recipe, surface: Surface | None
-) -> Figures:
-    """The fields of `Measurements`. `vectors` are the views' features."""
+def combine(views: Sequence[View], recipe: Recipe, surface: Surface | None = None) -> Figures:
+    """The fields of `Measurements`. Those that a rolling fruit's map gives are taken from it."""
+    vectors = np.array([view.features for view in views])
     columns = zip(_USED, vectors.take(_COLUMNS, axis=1).T.tolist(), strict=True)
     known = {feature: [each for each in values if each == each] for feature, values in columns}
-    if surface and surface.figures:
-        figures = dict(surface.figures)
-        # Among so many outlines some may be faulty, so the worst quarter are passed over.
-        form = {name: sorted(known[name])[len(known[name]) // 4 :] for name in _FORM}
-    else:
-        figures, form = _of_separate_views(views, known), known
-    for name in _FORM:
-        figures[name] = min(form[name], default=None)
+    mapped = surface.figures if surface else {}
+    volume_cm3 = _mean([view.volume_cm3 for view in views if view.volume_cm3 is not None])
+    figures = {"weight_g": volume_cm3 and volume_cm3 * recipe.density_g_cm3}
+    for name in ("roundness", "shape_score"):
+        # Among a rolling fruit's many outlines, some may be faulty.
+        worst_first = sorted(known[name])
+        figures[name] = worst_first[len(worst_first) // 4 if mapped else 0] if worst_first else None
+    figures |= mapped or _of_separate_views(views, known)
     if recipe.diameter == "narrowest":
         figures["diameter_mm"] = _mean(known["narrowest_mm"])
         figures["height_mm"] = max(known["widest_mm"], default=None)
-    volume_cm3 = _mean([view.volume_cm3 for view in views if view.volume_cm3 is not None])
-    figures["weight_g"] = volume_cm3 and volume_cm3 * recipe.density_g_cm3
     return figures
 
 
-def own_kinds_of(views: Sequence[View], surface: Surface | None) -> tuple[tuple[str, float], ...]:
+def own_kinds_of(
+    views: Sequence[View], surface: Surface | None = None
+) -> tuple[tuple[str, float], ...]:
     if surface and surface.figures:
         return surface.own_kinds
     by_kind = zip(*[view.own_kinds for view in views], strict=True)

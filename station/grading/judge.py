@@ -81,7 +81,7 @@ class Judge:
         chances, witnesses = self.model.probabilities(vectors), 1
         if surface and surface.figures and len(views) >= _NEIGHBOURS:
             chances, witnesses = _confirmed(chances), 2
-        measurements = combine(views, vectors, recipe, surface)
+        measurements = combine(views, recipe, surface)
         own_kinds = own_kinds_of(views, surface)
         probabilities = chances.tolist()
         opinion, odd_mm = self._opinion(probabilities), self._impossible_mm(views)

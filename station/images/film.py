@@ -98,15 +98,15 @@ def in_order(courses: Sequence[Pass]) -> list[tuple[int, int]]:
     if not courses:
         return []
     width_px = float(np.median([course.width_px for course in courses]))
-    heading = np.mean([course.travel for course in courses], axis=0)
-    if np.linalg.norm(heading) < _BETWEEN_LANES * width_px:  # they turned where they stood
+    heading = sum(course.travel for course in courses) / len(courses)
+    if abs(heading) < _BETWEEN_LANES * width_px:  # they turned where they stood
         return [(index, 1) for index in range(len(courses))]
-    heading /= np.linalg.norm(heading)
-    across = np.array([-heading[1], heading[0]])
-    across *= np.sign(across[np.abs(across).argmax()])
-    sideways = np.array([(course.start + course.travel / 2) @ across for course in courses])
+    heading /= abs(heading)
+    across = 1j * heading
+    across *= np.sign(max(across.real, across.imag, key=abs))
+    sideways = np.array([((course.start + course.travel / 2) / across).real for course in courses])
     ranked = np.sort(sideways)
     lane_starts = ranked[1:][np.diff(ranked) > _BETWEEN_LANES * width_px]
     lanes = 1 + np.searchsorted(lane_starts, sideways, side="right")
-    behind = [(course.carried - course.start) @ heading for course in courses]
+    behind = [((course.carried - course.start) / heading).real for course in courses]
     return [(index, int(lanes[index])) for index in np.argsort(behind, kind="stable").tolist()]

@@ -8,11 +8,10 @@ from dataclasses import dataclass, field
 from itertools import count, cycle
 from typing import NamedTuple
 
-import numpy as np
-
 from station.forked import COPIES, Copy, Forked, Shelf, Shelved
 from station.images.viewer import PIXEL_FORMAT, Mapped, Sights, Viewer
-from station.vision.compiled import Array, Bytes
+from station.parallel import keep_freed_memory
+from station.vision.compiled import Bytes
 from station.vision.measure import Measurer
 from station.vision.pixels.frame import Frame
 from station.vision.rolling.survey import Found
@@ -25,10 +24,12 @@ _FRAMES_AHEAD = 2 * COPIES
 
 
 class Pass(NamedTuple):
-    start: Array
-    travel: Array
-    """In pixels, from where it was first whole to where it last was."""
-    carried: Array
+    """Places and shifts are complex numbers: x + iy, in pixels."""
+
+    start: complex
+    travel: complex
+    """From where it was first whole to where it last was."""
+    carried: complex
     """How far the carrier had moved at the start."""
     width_px: float
     path: list[tuple[int, float, float]]
@@ -47,6 +48,7 @@ def passes(
 ) -> Iterator[tuple[Pass, Mapped]]:
     """Each fruit that is seen whole in these BGR frames, in the order of leaving the view."""
     warm_up(measurer, PIXEL_FORMAT, rolling=True)
+    keep_freed_memory()
     shelf = Shelf()
     with contextlib.ExitStack() as stack:
         viewer = Viewer(measurer, shelf, fruit_px, draws)
@@ -112,6 +114,6 @@ def _followed(
 
 
 def _if_it_passed(passing: Pass, mapping: Future[Mapped]) -> Iterator[tuple[Pass, Mapped]]:
-    mapped, moved = mapping.result(), np.linalg.norm(passing.travel) > _PASSING * passing.width_px
+    mapped, moved = mapping.result(), abs(passing.travel) > _PASSING * passing.width_px
     if moved or mapped.surface.turned_deg > TURNING_DEG:
         yield passing, mapped

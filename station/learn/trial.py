@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from station.config.recipe import OWN_KIND, RECHECK
-from station.grading.combine import combine, combine_own_kinds
+from station.grading.combine import combine, own_kinds_of
 from station.grading.judge import Judge
 from station.grading.limits import breaches, rules_of
 from station.grading.verdict import Doubt, Verdict
@@ -44,7 +44,7 @@ def tried(db: sqlite3.Connection, fruit: Fruit, judge: Judge) -> Tried | None:
     if not vectors:
         if not (again := [seen.view for seen in remeasured(fruit, judge.measuring)]):
             return None
-        skin, own = combine(again, judge.recipe), combine_own_kinds(again)
+        skin, own = combine(again, judge.recipe), own_kinds_of(again)
         figures |= {name: skin[name] for name in _OF_THE_SKIN}
         vectors = [np.asarray(view.features) for view in again]
     # A few views from all round a rolling fruit are not neighbours that could confirm each other.

@@ -22,12 +22,12 @@ _PATIENCE_S = 30.0  # with a mapper, which may have to compile for a new recipe
 
 class RollerWorker(Worker[Turntable]):
     def __init__(self, job: Job, pipe: Connection) -> None:
+        keep_freed_memory()
         shelf = Shelf()
         mapper = Mapper(job.config, job.measurer, shelf, COPIES)
         mappers = [Forked(mapper, shelf, _PATIENCE_S) for _ in range(COPIES)]
         self._turntable = Turntable(job.config, job.measurer, shelf, mappers, self._send)
         super().__init__(job, pipe, self._turntable)
-        keep_freed_memory()
         self._dropped = 0
         # An order answers a frame, so it cannot wait for the next.
         threading.Thread(target=self._listen, name="orders", daemon=True).start()

@@ -133,7 +133,7 @@ def _draw(frame: Bytes, peel: Bytes, ball: _Ball, bearings: Array, grain: Floats
     turned = np.uint32((ball.turned + COLUMNS) * _FINE)
     for row in range(top, min(int(ball.y_px + half_height + 2), len(frame))):
         y = np.float32((row + 0.5 - ball.y_px) / half_height)
-        ring = math.sqrt(max(1 - y * y, 1e-4))
+        ring = math.sqrt(max(1 - float(y * y), 1e-4))
         reach = math.sqrt(ring * ring + 1 / radius) * radius + 1
         left, right = max(int(ball.x_px - reach), first), int(ball.x_px + reach) + 1
         count = min(min(right, frame.shape[1]), first + len(skin)) - left

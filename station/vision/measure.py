@@ -5,7 +5,7 @@ import hashlib
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -159,7 +159,7 @@ class Measurer:
         cut = cut_share > _GRAZED
         sized = optics is not None and not (cut or touching)
         by_kind = kind_pcts(defects, crop, len(skin.chances))
-        groups = (
+        groups: tuple[Any, ...] = (
             _outline_features(shape, sized, shapely=cut_share < _SHAPELY and not touching),
             *self._skin_features(crop, skin.shading),
             defect_features(defects, crop, mm_per_px * crop.grid.step_px),

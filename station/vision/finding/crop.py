@@ -60,7 +60,9 @@ def crop_of(grid: Grid, unfiltered: Bytes, outline: Floats) -> Crop:
     rgb, polygon = median_filtered(unfiltered), on_grid(grid, outline)
     fruit = np.zeros((grid.height, grid.width), np.uint8)
     fill_polygon(polygon, fruit)
-    skin, area = erode_dilate(fruit, np.int64(_RIM), np.int64(0)), area_of(polygon)
+    # Given plain constants, numba would compile the function again for those very values.
+    skin = erode_dilate(fruit, int(np.int64(_RIM)), int(np.int64(0)))
+    area = area_of(polygon)
     radius = math.sqrt(area / math.pi)
     return Crop(grid, rgb, unfiltered, to_hsi(rgb), fruit, skin, _facing(fruit), area, radius)
 

@@ -163,7 +163,7 @@ def _joined(chosen: Array, cells: Array) -> Array:
     picture = np.zeros(globe.CELLS, np.uint8)
     picture[cells] = chosen
     _, labels = cv2.connectedComponents(picture.reshape(globe.ROWS, -1))
-    own = labels.take(cells)
+    own: Array = labels.take(cells)
     seam = set(zip(labels[:, 0].tolist(), labels[:, -1].tolist(), strict=True))
     names = np.arange(own.max() + 1)
     for first, last in (pair for pair in seam if all(pair)):

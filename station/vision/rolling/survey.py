@@ -19,7 +19,7 @@ from station.vision.networks import FINDER_FILE
 from station.vision.pixels.frame import Frame
 from station.vision.pixels.sampling import Box, Grid
 
-_FRUIT_PX = 24  # on the overview. The finder learned from fruit of 12 to 90.
+_FRUIT_PX = 28  # on the overview. The finder learned from fruit of 12 to 90.
 _LEAST_WIDTH = 0.35  # of the usual fruit's: anything smaller is debris
 _UNLIT = 22  # grey levels. The darkest fruit that is graded reaches 30.
 _ONE_FRUIT = 0.004  # the irregularity under which a blob is not searched for lobes
@@ -97,7 +97,7 @@ def _blobs(measurer: Measurer, frame: Frame, box: Box, fruit_px: float) -> tuple
 def _is_a_gap(blob: Array, lit: Bytes) -> bool:
     """The finder may take the dark of an empty cup for a black fruit."""
     left, top, width, height = cv2.boundingRect(blob)
-    return 2 * np.count_nonzero(lit[top : top + height, left : left + width]) < cv2.contourArea(
+    return 2 * cv2.countNonZero(lit[top : top + height, left : left + width]) < cv2.contourArea(
         blob
     )
 

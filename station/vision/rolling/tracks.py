@@ -3,9 +3,10 @@
 All that moves, moves alike. So each frame asks one question: which shift explains it best?
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from statistics import median
+from typing import Any
 
 import numpy as np
 
@@ -38,15 +39,17 @@ def glimpse(frame: Frame, found: Found) -> Array:
 
 @dataclass(eq=False)
 class Track:
+    """Places and shifts are complex numbers: x + iy, in pixels."""
+
     found: Found
     glimpse: Array
     """As it was when it last moved or changed."""
-    carried: Array
+    carried: complex
     """How far the carrier had moved when it was first seen."""
-    start: Array = field(init=False)
+    start: complex = field(init=False)
     width_px: float = field(init=False)
     """A running mean, which one bad outline does not upset."""
-    place: Array = field(init=False)
+    place: complex = field(init=False)
     """Where it is, or is expected to be if it was not seen."""
     missed: int = 0
     changed: bool = True
@@ -61,15 +64,14 @@ class Track:
         self.missed, self.changed = 0, True
 
     @property
-    def travel(self) -> Array:
+    def travel(self) -> complex:
         return _place(self.found) - self.start
 
 
 class Tracks:
     def __init__(self, box: Box) -> None:
         self.live: list[Track] = []
-        self._low, self._high = np.array(box[:2]), np.array(box[2:])
-        self._carried, self._shift = np.zeros(2), np.zeros(2)
+        self._box, self._carried, self._shift = box, 0j, 0j
 
     def follow(self, seen: Sequence[tuple[Found, Array]]) -> list[Track]:
         """Take in a frame's whole fruit and their glimpses. Return the tracks that have ended."""
@@ -82,15 +84,15 @@ class Tracks:
                 moving.remove(track)
                 del rest[same]
         paused = not rest and len(moving) < len(self.live)
-        shift, pairs = (np.zeros(2), {}) if paused else self._explain(moving, rest)
-        self._carried = self._carried + shift
+        shift, pairs = (0j, {}) if paused else self._explain(moving, rest)
+        self._carried += shift
         for i, track in enumerate(moving):
-            track.place = track.place + shift
+            track.place += shift
             if i in pairs:
                 track.move_to(*rest[pairs[i]])
         for found, glimpsed in (each for j, each in enumerate(rest) if j not in pairs.values()):
             # What lies on a known fruit is a piece of it, in a frame that outlined it badly.
-            if all(math.dist(_place(found), t.place) > t.width_px / 2 for t in self.live):
+            if all(abs(_place(found) - t.place) > t.width_px / 2 for t in self.live):
                 self.live.append(Track(found, glimpsed, self._carried))
         ended = [t for t in self.live if t.missed > _FORGOTTEN or not self._within(t.place, 0)]
         self.live = [track for track in self.live if track not in ended]
@@ -98,54 +100,59 @@ class Tracks:
 
     def _explain(
         self, tracks: list[Track], seen: list[tuple[Found, Array]]
-    ) -> tuple[Array, dict[int, int]]:
+    ) -> tuple[complex, dict[int, int]]:
         """The shift, and which fruit each track has become."""
         if not (tracks and seen):
             return self._shift, {}
         was, now = np.array([t.place for t in tracks]), np.array([_place(f) for f, _ in seen])
-        widths = np.array([track.width_px for track in tracks])
-        width, moves = float(np.median(widths)), now - was[:, None]
-        resized = np.abs(np.log([found.width_px for found, _ in seen] / widths[:, None]))
-        colours = np.array([track.glimpse.mean(axis=1) for track in tracks])
-        recoloured = np.linalg.norm([g.mean(axis=1) for _, g in seen] - colours[:, None], axis=2)
+        widths = [track.width_px for track in tracks]
+        width, moves = median(widths), now - was[:, None]
+        resized = np.abs(np.log([found.width_px for found, _ in seen] / np.array(widths)[:, None]))
+        colours = np.mean([track.glimpse for track in tracks], axis=2)
+        recoloured = np.linalg.norm(
+            np.mean([g for _, g in seen], axis=2) - colours[:, None], axis=2
+        )
         likeness = np.maximum(1 - (resized / _OTHER_SIZE + recoloured / _OTHER_COLOUR) / 2, 0.1)
 
         # The candidates are the last shift, and the moves that most fruit may have made.
-        shifts = np.vstack([self._shift, self._commonest(moves.reshape(-1, 2), width)])
-        misses = np.linalg.norm(moves - shifts[:, None, None], axis=3) / (_REACH * width)
-        worth = likeness * np.maximum(1 - misses**2, 0)
-        vanished = self._within(was + shifts[:, None], _MARGIN * width) & ~worth.any(axis=2)
+        shifts = np.append(self._shift, self._commonest(moves.ravel(), width))
+        misses = (moves - shifts[:, None, None]) / (_REACH * width)
+        worth = likeness * np.maximum(1 - misses.real**2 - misses.imag**2, 0)
+        matched = worth.max(axis=2)
+        vanished = self._within(was + shifts[:, None], _MARGIN * width) & (matched == 0)
         appeared = self._within(now - shifts[:, None], _MARGIN * width) & ~worth.any(axis=1)
-        scores = worth.max(axis=2).sum(axis=1)
-        scores -= _UNEXPLAINED * (vanished.sum(axis=1) + appeared.sum(axis=1))
-        scores -= _CHANGE_OF_PACE * np.linalg.norm(shifts - self._shift, axis=1) / width
-        heading = self._carried / max(float(np.linalg.norm(self._carried)), width)
-        scores -= _BACKWARDS * (shifts @ heading < -_REACH * width)
+        scores = matched.sum(axis=1) - _UNEXPLAINED * (vanished.sum(axis=1) + appeared.sum(axis=1))
+        scores -= _CHANGE_OF_PACE * np.abs(shifts - self._shift) / width
+        heading = self._carried / max(abs(self._carried), width)
+        scores -= _BACKWARDS * ((shifts * heading.conjugate()).real < -_REACH * width)
 
         best, pairs = worth[scores.argmax()], {}
-        while best.any():
-            i, j = divmod(int(best.argmax()), len(seen))
+        while best.flat[at := int(best.argmax())]:
+            i, j = divmod(at, len(seen))
             pairs[i], best[i], best[:, j] = j, 0, 0
         if not pairs:
-            return shifts[scores.argmax()], {}
-        shift = np.median([moves[pair] for pair in pairs.items()], axis=0)
-        self._shift = shift
-        return shift, pairs
+            return complex(shifts[scores.argmax()]), {}
+        made = [complex(moves[pair]) for pair in pairs.items()]
+        self._shift = complex(
+            median(each.real for each in made), median(each.imag for each in made)
+        )
+        return self._shift, pairs
 
     def _commonest(self, moves: Array, width: float) -> Array:
-        moves = moves[np.argsort(np.linalg.norm(moves - self._shift, axis=1))]
-        cells = np.round(moves / (_REACH * width / 2)) @ (1, 1j)
+        moves = moves[np.argsort(np.abs(moves - self._shift))]
+        cells = np.round(moves / (_REACH * width / 2))
         _, firsts, counts = np.unique(cells, return_index=True, return_counts=True)
         return np.asarray(moves[firsts[np.lexsort((firsts, -counts))[:_CANDIDATES]]])
 
-    def _within(self, places: Array, margin: float) -> Array:
-        return np.asarray(
-            ((places > self._low + margin) & (places < self._high - margin)).all(axis=-1)
+    def _within(self, places: Any, margin: float) -> Any:
+        (left, top, right, bottom), x, y = self._box, places.real, places.imag
+        return (
+            (left + margin < x) & (x < right - margin) & (top + margin < y) & (y < bottom - margin)
         )
 
 
-def _place(found: Found) -> Array:
-    return np.array([found.x_px, found.y_px])
+def _place(found: Found) -> complex:
+    return complex(found.x_px, found.y_px)
 
 
 def _is_as_was(track: Track, found: Found, glimpsed: Array) -> bool:
