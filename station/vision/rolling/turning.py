@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from enum import Enum
 from itertools import pairwise
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -65,14 +66,17 @@ def steps_between(prints: Sequence[Print]) -> tuple[list[Step], list[Print]]:
             match = _best(skins[i], skins[i + 1], _ANY)
         matches[i], guess = match, match.turn if match.correlation > _AS_GUESSED else guess
     steps = [Step(_NONE, Basis.STILL)] * len(unmoved)
-    if (usual := _usual(list(matches.values()))) is not None:
+    # Where the pattern stays put, what is left may be a video's own blocks, which seem to turn.
+    stays_put = bool(moved) and median(unmoved) >= _UNMOVED
+    credible = [m for m in matches.values() if m.correlation > (_SURE if stays_put else _PLAUSIBLE)]
+    if (usual := _usual(credible)) is not None:
         for i in moved:
             steps[i] = _settled(skins[i], skins[i + 1], matches[i], usual)
         guessed = [i for i in moved if steps[i].basis == Basis.GUESSED]
         for i in guessed:
             if unmoved[i] > _UNMOVED or 2 * len(guessed) > len(moved):
                 steps[i] = Step(usual, Basis.DOUBTED)
-    elif moved and np.median(unmoved) < _UNMOVED:
+    elif moved and not stays_put:
         steps = [Step(_NONE, Basis.UNKNOWN)] * len(unmoved)
     return steps, skins
 
@@ -87,9 +91,9 @@ def turn_near(before: Print, after: Print, guess: Array, reach: float) -> Array 
 
 def _usual(matches: list[_Match]) -> Array | None:
     """The turn that the most matches agree on, if they add up to a sure one."""
-    if not (plausible := [match for match in matches if match.correlation > _PLAUSIBLE]):
+    if not matches:
         return None
-    turns, weights = (np.array(column) for column in zip(*plausible, strict=True))
+    turns, weights = (np.array(column) for column in zip(*matches, strict=True))
     alike = np.linalg.norm(turns[:, None] - turns, axis=2) < _MOST_WOBBLE
     support = alike * (weights - _PLAUSIBLE)
     agreed = support[support.sum(axis=1).argmax()]
