@@ -149,7 +149,7 @@ class Measurer:
         shape = optics.shape_mm(outline, frame) if optics else measure_shape(outline)
         mm_per_px = 2 * math.sqrt(shape.area / math.pi) / width_px if optics else math.nan
         working_px = self._working_px(width_px * mm_per_px)
-        if not (enlarged or self.textured):  # texture changes with the resolution
+        if not (enlarged or self.textured or self.scaled):  # such models need their own resolution
             cells = width_px / (frame.cell.rows * frame.shrunk)
             working_px = min(working_px, max(cells, _COARSE_WIDTH_PX))
         crop = crop_fruit(frame, outline, width_px / working_px, optics)

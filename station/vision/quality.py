@@ -8,7 +8,7 @@ from station.vision.pixels.histograms import count_of, percentiles
 from station.vision.view import Flaw
 
 # These lie outside what the sound photographs of `docs/accuracy.md` show.
-_LEAST_LEVEL = 30  # of the skin's brightest channel. The darkest green citrus reach 49.
+_LEAST_LEVEL = 44  # of the skin's brightest channel. The darkest green citrus reach 49.
 _CLIPPED_LEVEL = 250
 _MOST_CLIPPED = 0.35  # of the skin, with two channels clipped. A vivid orange clips only its red.
 _LEAST_SHADING = 0.03  # of the intensity, from the dimmest tenth to the brightest

@@ -1,10 +1,14 @@
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 
+from station.vision import first_use
+from station.vision.compiled import is_on_disk
 from station.vision.pixels.frame import Frame
 from station.vision.sample_fruit import sample_frame
+from station.vision.skin.spots import crisp_spots
 
 SCRIPT = """
 import sys
@@ -52,3 +56,17 @@ def test_the_sample_frame_shows_one_fruit_with_one_spot(grader, pixel_format):
 def test_nothing_is_compiled_or_loaded_once_the_line_is_ready():
     ran = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True, check=True)
     assert ran.stdout == "0\n"
+
+
+def test_the_second_process_of_a_first_use_runs_to_its_end():
+    subprocess.run([sys.executable, "-m", first_use.__name__], check=True)
+    assert is_on_disk(crisp_spots)
+
+
+def test_a_first_use_starts_that_process_and_a_later_one_does_not(monkeypatch):
+    monkeypatch.setattr(first_use, "CORES", 2)
+    for on_disk in (False, True):
+        monkeypatch.setattr(first_use, "is_on_disk", lambda _, answer=on_disk: answer)
+        with mock.patch("subprocess.Popen") as started, first_use.compiling_ahead():
+            pass
+        assert started.called != on_disk

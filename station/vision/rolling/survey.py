@@ -21,7 +21,7 @@ from station.vision.pixels.sampling import Box, Grid
 
 _FRUIT_PX = 28  # on the overview. The finder learned from fruit of 12 to 90.
 _LEAST_WIDTH = 0.35  # of the usual fruit's: anything smaller is debris
-_UNLIT = 22  # grey levels. The darkest fruit that is graded reaches 30.
+_UNLIT = 22  # grey levels. Any fruit that is graded is twice as bright.
 _ONE_FRUIT = 0.004  # the irregularity under which a blob is not searched for lobes
 _OVERLAPPING = 0.9  # of the sum of two fruit's radii
 _FRUIT_ACROSS = 2, 5, 12  # the frame's shorter side: the scales that a search for their size tries
