@@ -124,6 +124,7 @@ def test_a_soft_bruise_is_missed_on_one_dark_apple_at_most(apples):
     ("change", "cause"),
     [
         (lambda picture, *_: picture * 0.08, "too_dark"),
+        (lambda picture, *_: picture * 0.2, "too_dark"),
         (lambda picture, *_: cv2.GaussianBlur(picture, (0, 0), 11), "out_of_focus"),
         (lambda picture, *_: np.hstack([picture, picture[:, ::-1]]), "several"),
     ],

@@ -21,7 +21,7 @@ from station.grading.judge import Judge
 from station.line.routing import Program
 from station.records.album import UNROLLED
 from station.records.database import connect
-from station.service.field import check_field, place_of
+from station.service.field import check_field, lanes_box, place_of
 from station.service.setup import measurers_for
 from station.sim.audit import Claim
 from station.vision.optics import Optics
@@ -126,6 +126,12 @@ def test_a_fruit_is_placed_truly_anywhere_under_a_wide_lens(along_mm, across_mm)
     matrix = np.array([[focal_px, 0, 1295.5], [0, focal_px, 971.5], [0, 0, 1]])
     pixels, _ = cv2.projectPoints(rays, np.zeros(3), np.zeros(3), matrix, np.array(lens.distortion))
     found = Found((pixels[:, 0] + 0.5).astype(np.float32), 0, 0, 0, False, False)
+    # A fruit that sits as far out of its lane as a seated one may is still surveyed whole.
+    rollers, station = roller_config().rollers, roller_config().stations[0]
+    for aside_mm in (-rollers.seat_mm, rollers.seat_mm):
+        lane = rollers.model_copy(update={"lanes_mm": (across_mm + aside_mm,)})
+        _, top, _, bottom = lanes_box(lane, FRAME, optics, station)
+        assert top < found.outline[:, 1].min() < found.outline[:, 1].max() < bottom < top + 800
     for travel, expected in (("right", (along_mm, across_mm)), ("up", (-across_mm, along_mm))):
         assert place_of(found, FRAME, optics, travel)[:3] == pytest.approx((*expected, 80), abs=0.5)
 
