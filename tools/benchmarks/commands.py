@@ -1,147 +1,241 @@
-"""The benchmark's table of whole commands, each run as a user would, start-up and all."""
+"""Time whole commands, each run as a user would run it, start-up and all. It needs GNU `time`.
 
+python -m tools.benchmarks.commands [SECTION ...] [--fruit 5000000] [--seasons FOLDER]
+"""
+
+import argparse
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
-import numpy as np
 
 from station.cli.shared import table
 from station.config import document
+from station.config.line import LineConfig
 from station.config.recipe import load_recipe
 from station.parallel import in_parallel
+from station.records.folder import ASIDE, DATABASE
 from station.sim.demo import is_ready
-from station.sim.fruit import grow
 from station.sim.layout import simulated_line
-from station.sim.render import Scene, expose, render
+from tools.benchmarks import inputs, records
+from tools.benchmarks.soak import descendants
 
 _STATION = sys.executable, "-m", "station"
-_DISTINCT = 20
-_SMALL = Scene(480, 360, 0.3)
-
-Row = tuple[str, float, float, float | None]
-"""What ran, its seconds, its peak megabytes, and the seconds that its baseline took."""
-
-
-def commands() -> str:
-    with tempfile.TemporaryDirectory() as scratch:
-        rows = [
-            (what, f"{s:.2f}", f"{mb:.0f}" if mb else "", f"{s / base:.2f}x" if base else "")
-            for what, s, mb, base in _rows(Path(scratch))
-        ]
-    return table(("Command", "s", "peak MB", "over cv2.imread"), rows)
+_APPLE = "--recipe", "apple"
+_TEACH = """import pathlib, sys; from station.console.work import retrain
+retrain(pathlib.Path(sys.argv[1], "candidate"), pathlib.Path(sys.argv[1]), int(sys.argv[2]))"""
+_FRUIT = 25_000, 250_000
 
 
-def _rows(folder: Path) -> Iterator[Row]:
-    yield "--help", *_run("--help"), None
-    apple, results = ("--recipe", "apple"), ("--out", folder / "results.csv")
-    for suffix, scene, counts in (
-        ("jpg", Scene(), (100, 1000)),
-        ("png", Scene(), (200,)),
-        ("jpg", _SMALL, (1000, 10_000)),
+class Took(NamedTuple):
+    s: float
+    processor_s: float
+    peak_mb: float | None = None
+
+
+class Row(NamedTuple):
+    what: str
+    took: Took
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Bench:
+    folder: Path
+    fruit: Sequence[int] = _FRUIT
+    """The size of each season."""
+    seasons: Path | None = None
+    """Where they are kept between runs."""
+
+    @cached_property
+    def small(self) -> Path:
+        inputs.photographs(self.folder / "small", inputs.SMALL, 600, ("jpg",))
+        return self.folder / "small/jpg"
+
+    @cached_property
+    def large(self) -> Path:
+        inputs.photographs(self.folder / "large", inputs.LARGE, 20, ("jpg", "png"))
+        return self.folder / "large/jpg"
+
+    def line(self, name: str, **settings: object) -> tuple[LineConfig, Path]:
+        config = simulated_line(load_recipe("apple"), 5, state_dir=self.folder / name, **settings)
+        document.write(path := self.folder / f"{name}.yaml", config, keep_none=True)
+        return config, path
+
+
+def replay(bench: Bench) -> Iterator[Row]:
+    small, large, png = bench.small, bench.large, bench.large.with_name("png")
+    for photos, what, count, drawn in (
+        *((small, "JPEG of 0.2 MP", count, ()) for count in (1, 1000, 10_000)),
+        (small, "JPEG of 0.2 MP", 500, ("--masks",)),
+        (small, "JPEG of 0.2 MP", 500, ("--pictures",)),
+        *((large, "JPEG of 5 MP", count, ()) for count in (1, 200)),
+        (large, "JPEG of 5 MP", 200, ("--masks", "--pictures")),
+        (png, "PNG of 5 MP", 50, ()),
     ):
-        size = f"{scene.width_px * scene.height_px / 1e6:.1f} MP"
-        photos = _photos(folder / f"{size}-{suffix}", scene, suffix, _DISTINCT)
-        for count in counts:
-            many = _repeated(photos, count)
-            yield (
-                f"replay {count} {suffix}, {size}",
-                *_run("replay", many, *apple, *results),
-                _imread_s(many),
-            )
-    for scene, count in ((Scene(), 40), (_SMALL, 100), (_SMALL, 1000)):
-        size = f"{scene.width_px * scene.height_px / 1e6:.1f} MP"
-        photos = _photos(folder / f"train-{size}-{count}", scene, "jpg", count)
-        yield (
-            f"train {count} jpg, {size}",
-            *_run("train", photos, *apple, "--out", folder / "r"),
-            None,
-        )
-    for width in (1152, 2592, 5184):
-        square = _square(folder / "square.jpg", width)
-        options = (
-            "--square-mm",
-            50,
-            "--mid-height",
-            "--afresh",
-            "--out",
-            folder / "calibration.yaml",
-        )
-        yield (
-            f"calibrate, {0.75 * width**2 / 1e6:.0f} MP",
-            *_run("calibrate", square, *options),
-            None,
-        )
-    yield "run, until ready: a second start", _second_start_s(line := folder / "line.yaml"), 0, None
-    yield "report", *_run("report", "--config", line, "--out", folder / "lot.html"), None
+        folder = inputs.linked(photos, count)
+        options = [part for option in drawn for part in (option, bench.folder / option)]
+        took = _station("replay", folder, *_APPLE, "--out", bench.folder / "results.csv", *options)
+        note = f"{took.s / _imread_s(folder):.1f}x imread" if count > 1 else ""
+        yield Row(" ".join([f"replay, {count:,} {what}", *drawn]), took, note)
 
 
-def _run(*arguments: object) -> tuple[float, float]:
-    """A fresh `time` does the measuring, since a child's peak memory starts at its parent's."""
-    start_s = time.perf_counter()
-    command = ["time", "--format=%M", *_STATION, *map(str, arguments)]
-    ran = subprocess.run(command, capture_output=True, text=True)
-    if ran.returncode:
-        raise SystemExit(f"A failure is not a timing: {ran.stderr}")
-    return time.perf_counter() - start_s, int(ran.stderr.split()[-1]) * 1024 / 1e6
+def train(bench: Bench) -> Iterator[Row]:
+    options = *_APPLE, "--out", bench.folder / "trained"
+    for photos, size, count in (
+        (bench.small, 0.2, 60),
+        (bench.small, 0.2, 600),
+        (bench.large, 5, 20),
+    ):
+        took = _station("train", inputs.linked(photos, count), *options)
+        yield Row(f"train, {count} JPEG of {size} MP", took)
+    for photos, size, count in ((bench.small, 0.2, 300), (bench.large, 5, 10)):
+        took = _station("train", inputs.linked(photos, count, "premium"), *options, "--sound-only")
+        yield Row(f"train, {count} JPEG of {size} MP --sound-only", took)
+    folder, masks = inputs.linked(bench.small, 60), ("--masks", bench.folder / "labels")
+    _station("replay", folder, *_APPLE, "--out", bench.folder / "results.csv", *masks)
+    yield Row("train, 60 JPEG of 0.2 MP --masks", _station("train", folder, *options, *masks))
 
 
-def _photos(folder: Path, scene: Scene, suffix: str, count: int) -> Path:
-    def save(number: int) -> None:
-        grade, defect_pct = (("premium", 0), ("reject", 15))[number % 2]
-        fruit = grow("apple", defect_pct, np.random.default_rng(number))
-        (folder / grade).mkdir(parents=True, exist_ok=True)
-        picture = expose(render(scene, fruit), "BGR8", number)
-        cv2.imwrite(str(folder / grade / f"{number}.{suffix}"), picture)
-
-    list(in_parallel(save, range(count)))
-    return folder
-
-
-def _repeated(photos: Path, count: int) -> Path:
-    originals, folder = sorted(photos.glob("*/*")), photos.with_name(f"{photos.name}-{count}")
-    folder.mkdir()
-    for number in range(count):
-        original = originals[number % len(originals)]
-        os.link(original, folder / f"{number}{original.suffix}")
-    return folder
+def teach(bench: Bench) -> Iterator[Row]:
+    """The console's job, which has a process to itself; and its recipe editor."""
+    for graded, marked in ((30, 0), (500, 0), (100, 15)):
+        state_dir = bench.folder / f"taught-{graded}"
+        version = inputs.taught_line(state_dir, bench.small, graded, marked)
+        took = _timed(sys.executable, "-c", _TEACH, state_dir, version)
+        yield Row(f"teach, {graded} graded fruit and {marked} marked", took)
+    with records.console_requests(records.LOT) as requests:
+        took = Took(*records.slowest_s(requests[records.PREVIEW]))
+    yield Row(f"preview a recipe, in a lot of {records.LOT:,}", took)
 
 
-def _imread_s(folder: Path) -> float:
-    """On every core, and in a process that has already started."""
-    start_s = time.perf_counter()
-    list(in_parallel(lambda path: cv2.imread(str(path)) is None, folder.iterdir()))
-    return time.perf_counter() - start_s
+def season(bench: Bench) -> Iterator[Row]:
+    config, path = bench.line("season")
+    state_dir, line, copy = config.state_dir, ("--config", path), bench.folder / "copy.zip"
+    for count in bench.fruit:
+        kept = bench.seasons / str(count) if bench.seasons else state_dir
+        if not kept.exists():
+            inputs.season_of_0_1_0(kept, count)
+        if kept != state_dir:
+            shutil.copytree(kept, state_dir)
+        os.sync()
+        of = f"{count:,} fruit in {_size(state_dir / DATABASE)}"
+        took = _station("upgrade", *line)
+        yield Row(f"upgrade, {of}", took, f"a copy of {_size(state_dir / ASIDE / 'format-1.zip')}")
+        shutil.rmtree(state_dir / ASIDE)
+        yield Row(f"report, {of}", _station("report", *line))
+        took = _station("backup", *line, "--out", copy)
+        yield Row(f"backup, {of}", took, f"a copy of {_size(copy)}")
+        shutil.rmtree(state_dir)
+        yield Row(f"restore, {of}", _station("restore", copy, *line))
+        shutil.rmtree(state_dir)
+        copy.unlink()
 
 
-def _square(path: Path, width: int) -> Path:
-    picture = np.full((width * 3 // 4, width, 3), 220, np.uint8)
-    corners = cv2.boxPoints(((width / 2, width * 0.375), (width / 3, width / 3), 17))
-    cv2.fillConvexPoly(picture, np.round(16 * corners).astype(np.int32), (25,) * 3, cv2.LINE_AA, 4)
-    cv2.imwrite(str(path), expose(picture, "BGR8"))
-    return path
-
-
-def _second_start_s(path: Path) -> float:
-    """Of the simulated line with its console, so it includes rendering the fruit."""
-    config = simulated_line(
-        load_recipe("apple"), 5, state_dir=path.parent / "state", console={"port": 8974}
-    )
-    document.write(path, config)
-    for _ in range(2):
-        start_s = time.perf_counter()
-        with subprocess.Popen(
-            [*_STATION, "run", "--config", path], stderr=subprocess.DEVNULL
-        ) as run:
+def start(bench: Bench) -> Iterator[Row]:
+    config, path = bench.line("line", console={"port": 8974})
+    yield Row("--help", _station("--help"))
+    start_s, command = time.perf_counter(), [*_STATION, "run", "--config", str(path)]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as run:
+        try:
             while not is_ready(config):
                 if run.poll() is not None:
                     raise SystemExit("The service did not start.")
-                time.sleep(0.02)
-            took_s = time.perf_counter() - start_s
+                time.sleep(0.05)
+            took = Took(time.perf_counter() - start_s, _processor_s(run.pid))
+            yield Row("run, until the line and its console are ready", took, "renders its fruit")
+            yield Row("ctl status", _station("ctl", "status", "--config", path))
+        finally:
             run.terminate()
-    return took_s
+    yield Row("check", _station("check", "--config", path))
+    yield Row("report", _station("report", "--config", path, "--out", bench.folder / "lot.html"))
+
+
+def calibrate(bench: Bench) -> Iterator[Row]:
+    options = "--square-mm", 50, "--mid-height", "--afresh", "--out", bench.folder / "scale.yaml"
+    for width in (1152, 5184):
+        took = _station("calibrate", inputs.square(bench.folder / "square.jpg", width), *options)
+        yield Row(f"calibrate, {0.75 * width**2 / 1e6:.0f} MP", took)
+
+
+SECTIONS: dict[str, Callable[[Bench], Iterator[Row]]] = {
+    section.__name__: section for section in (start, replay, train, teach, season, calibrate)
+}
+
+
+def tables(
+    names: Sequence[str], fruit: Sequence[int] = _FRUIT, seasons: Path | None = None
+) -> Iterator[str]:
+    with tempfile.TemporaryDirectory() as scratch:
+        # No row is to include compiling.
+        subprocess.run([sys.executable, "-m", "station.cli.precompile"], check=True)
+        bench = Bench(Path(scratch), fruit, seasons)
+        for name in names:
+            rows = [
+                (what, f"{s:.2f}", f"{processor_s:.2f}", f"{mb:.0f}" if mb else "", note)
+                for what, (s, processor_s, mb), note in SECTIONS[name](bench)
+            ]
+            yield table((name, "s", "processor s", "peak MB", ""), rows)
+
+
+def commands() -> str:
+    return "\n\n".join(tables(list(SECTIONS)))
+
+
+def _station(*arguments: object) -> Took:
+    return _timed(*_STATION, *arguments)
+
+
+def _timed(*command: object) -> Took:
+    """A fresh `time` does the measuring, since a child's peak memory starts at its parent's."""
+    start_s = time.perf_counter()
+    ran = subprocess.run(
+        ["time", "--format=%U %S %M", *map(str, command)], capture_output=True, text=True
+    )
+    if ran.returncode:
+        raise SystemExit(f"A failure is not a timing: {ran.stderr}")
+    user_s, system_s, peak_kib = map(float, ran.stderr.split()[-3:])
+    return Took(time.perf_counter() - start_s, user_s + system_s, peak_kib * 1024 / 1e6)
+
+
+def _processor_s(pid: int) -> float:
+    """Of a running process and its descendants, with those that have ended."""
+    stats = (Path(f"/proc/{each}/stat").read_text() for each in (pid, *descendants(pid)))
+    ticks = (int(field) for stat in stats for field in stat.rpartition(")")[2].split()[11:15])
+    return sum(ticks) / os.sysconf("SC_CLK_TCK")
+
+
+def _imread_s(folder: Path) -> float:
+    """At full size, on every core, and in a process that has already started."""
+    start_s = time.perf_counter()
+    list(in_parallel(lambda path: cv2.imread(str(path)) is None, folder.glob("*/*")))
+    return time.perf_counter() - start_s
+
+
+def _size(path: Path) -> str:
+    return f"{path.stat().st_size / 1e6:,.0f} MB"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
+    parser.add_argument("--fruit", type=int, nargs="+", default=_FRUIT, help="in each season")
+    parser.add_argument("--seasons", type=Path, help="a folder that keeps them between runs")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.sections) - SECTIONS.keys():
+        parser.error(f"there is no section {min(unknown)}: use {', '.join(SECTIONS)}")
+    for made in tables(arguments.sections or list(SECTIONS), arguments.fruit, arguments.seasons):
+        print(made, end="\n\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()
