@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import tarfile
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -180,6 +181,22 @@ def test_a_kill_at_any_step_of_the_upgrade_loses_nothing(used):
         with started(used, state_dir=folder) as line:
             assert line.stands() == (2, "orange", {"overspeed"})
             assert line.report(2).count == 30
+
+
+@pytest.mark.parametrize("read_meanwhile", [False, True])
+def test_the_copy_has_what_was_still_in_the_databases_log(used, tmp_path, read_meanwhile):
+    with (
+        contextlib.closing(connect(used.state_dir, as_stored=True)) as reader,
+        contextlib.closing(connect(used.state_dir, as_stored=True)) as writer,
+    ):
+        if read_meanwhile:
+            reader.execute("BEGIN")
+            reader.execute("SELECT count(*) FROM lots").fetchall()
+        with writer:
+            writer.execute("UPDATE lots SET grower = 'East'")
+        with zipfile.ZipFile(upgrade(used.state_dir)) as copy:
+            copy.extractall(tmp_path)
+    assert [lot["grower"] for lot in dump(tmp_path / "state")["lots"]] == ["East", "East"]
 
 
 def test_nothing_is_migrated_until_it_has_been_copied(used, tmp_path):

@@ -9,6 +9,8 @@ import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from isal import isal_zlib
+
 from station.config.line import LineConfig
 from station.config.users import USERS
 from station.errors import InputError, StationError
@@ -21,6 +23,7 @@ from station.records.gaps import RESTORED
 from station.records.standing import next_fruit_id, next_lot_id
 
 _STATE = "state"
+_CHUNK_BYTES = 2**20
 _FILES = folder.RECIPES, USERS, folder.CAMERAS, folder.FORMAT_1_STATE, folder.RECORDINGS
 
 
@@ -30,31 +33,34 @@ def back_up(
     """Safe while the line runs. `extras` are further files, by their names in the zip.
 
     `as_it_is` is for an upgrade, which must copy even damaged records, and changes no recording.
+    It must hold the folder's lock, and have no connection to the records open.
     """
     folder.refuse_half_restored(state_dir)
     names = [name for name in _FILES if not (as_it_is and name == folder.RECORDINGS)]
     try:
-        with replacing(out) as draft, _snapshot(state_dir, draft) as records:
+        still = as_it_is and _is_all_in_its_file(state_dir)
+        with replacing(out) as draft, contextlib.ExitStack() as stack:
+            records = (
+                state_dir / DATABASE if still else stack.enter_context(_snapshot(state_dir, draft))
+            )
             if not as_it_is and (damage := damage_in(records)):
                 raise StationError(
                     f"{state_dir / DATABASE} is damaged ({damage}), so no copy was made. Stop the "
                     "service, run `station repair`, and try again."
                 )
             draft.touch(0o660)  # it holds the users' password hashes
-            with zipfile.ZipFile(
-                draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
-            ) as archive:
-                archive.write(records, f"{_STATE}/{DATABASE}")
+            with zipfile.ZipFile(draft, "w") as archive:
+                _add(archive, records, f"{_STATE}/{DATABASE}")
                 # These are listed after the snapshot, so they include all that it refers to.
                 for path in _files(state_dir, names):
                     with contextlib.suppress(FileNotFoundError):  # a change that was taken back
-                        archive.write(path, f"{_STATE}/{path.relative_to(state_dir)}")
+                        _add(archive, path, f"{_STATE}/{path.relative_to(state_dir)}")
                 for name, path in (extras or {}).items():
-                    archive.write(path, name)
+                    _add(archive, path, name)
     except (OSError, sqlite3.OperationalError) as error:
         raise StationError(
             f"{out} could not be written: {error}. It needs a folder that you may write to, with "
-            f"room for twice {DATABASE}."
+            f"room for {'' if as_it_is else 'twice '}{DATABASE}."
         ) from None
 
 
@@ -67,6 +73,23 @@ def with_calibrations(config_file: Path, config: LineConfig) -> dict[str, Path]:
     }
 
 
+def _add(archive: zipfile.ZipFile, path: Path, name: str) -> None:
+    entry = zipfile.ZipInfo.from_file(path, name, strict_timestamps=False)
+    entry.compress_type = zipfile.ZIP_DEFLATED
+    with path.open("rb") as source, archive.open(entry, "w") as member:
+        # ISA-L deflates as well as zlib's fastest level, in a seventh of the time. zipfile has no
+        # setting for it, but would only go back to zlib if this name changed.
+        member._compressor = isal_zlib.compressobj(wbits=-zlib.MAX_WBITS)  # type: ignore[attr-defined]
+        shutil.copyfileobj(source, member, _CHUNK_BYTES)
+
+
+def _is_all_in_its_file(state_dir: Path) -> bool:
+    """Play the database's log into it, unless a reader from before the last write is in the way."""
+    with contextlib.closing(connect(state_dir, as_stored=True)) as db:
+        _, logged, played = db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
+    return bool(0 <= logged == played)
+
+
 @contextlib.contextmanager
 def _snapshot(state_dir: Path, beside: Path) -> Iterator[Path]:
     path = beside.with_name(f"{beside.name}.sqlite")
@@ -75,6 +98,7 @@ def _snapshot(state_dir: Path, beside: Path) -> Iterator[Path]:
             contextlib.closing(connect(state_dir, as_stored=True)) as db,
             contextlib.closing(sqlite3.connect(path)) as copy,
         ):
+            copy.execute("PRAGMA synchronous = OFF")  # only the zip has to reach the disk
             db.backup(copy)  # in one step, so it is of one moment and never has to start again
         yield path
     finally:

@@ -78,21 +78,21 @@ def upgrade(state_dir: Path, copy: Path | None = None) -> Path | None:
     with contextlib.closing(connect(state_dir, as_stored=True)) as db:
         if (found := format_of(db)) == FORMAT:
             return None
-        for draft in (state_dir / ASIDE).glob(".*.draft*"):  # of a copy that a crash cut short
-            draft.unlink()
-        copy = copy or state_dir / ASIDE / f"format-{found}.zip"
-        try:
-            back_up(state_dir, copy, as_it_is=True)
-        except StationError as error:
-            raise StationError(
-                f"The records are not upgraded until they have been copied. {error} To put the "
-                "copy on another disk, run `station upgrade --copy FILE.zip`."
-            ) from None
-        with db:
-            db.execute("BEGIN IMMEDIATE")
-            for number in range(found, FORMAT):
-                MIGRATIONS[number](db, state_dir)
-            db.execute(f"PRAGMA user_version = {FORMAT}")
+    for draft in (state_dir / ASIDE).glob(".*.draft*"):  # of a copy that a crash cut short
+        draft.unlink()
+    copy = copy or state_dir / ASIDE / f"format-{found}.zip"
+    try:
+        back_up(state_dir, copy, as_it_is=True)
+    except StationError as error:
+        raise StationError(
+            f"The records are not upgraded until they have been copied. {error} To put the "
+            "copy on another disk, run `station upgrade --copy FILE.zip`."
+        ) from None
+    with contextlib.closing(connect(state_dir, as_stored=True)) as db, db:
+        db.execute("BEGIN IMMEDIATE")
+        for number in range(found, FORMAT):
+            MIGRATIONS[number](db, state_dir)
+        db.execute(f"PRAGMA user_version = {FORMAT}")
     if (state_dir / FORMAT_1_STATE).exists():
         set_aside(state_dir, [state_dir / FORMAT_1_STATE], "upgraded")
     return copy
