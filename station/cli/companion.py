@@ -8,8 +8,14 @@ import sys
 import threading
 from functools import partial
 
+import structlog
+
 from station.config.line import LineConfig
 from station.errors import StationError
+from station.service.logs import start_child_logging
+
+# Not in `main`, since each job of the console's is spawned with this module imported but not run.
+start_child_logging()
 
 
 def main(name: str) -> None:
@@ -36,11 +42,5 @@ if __name__ == "__main__":
     try:
         main(sys.argv[1])
     except (StationError, OSError, sqlite3.Error) as error:
-        print(
-            json.dumps(
-                {"level": "error", "event": f"the {sys.argv[1]} stopped", "problem": str(error)}
-            ),
-            file=sys.stderr,
-            flush=True,
-        )
+        structlog.get_logger().error(f"the {sys.argv[1]} stopped", problem=str(error))
         os._exit(1)  # the thread that reads stdin would hold up an ordinary exit

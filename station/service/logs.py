@@ -6,6 +6,7 @@ import logging
 import queue
 import sys
 import threading
+from collections.abc import Callable
 
 import structlog
 
@@ -35,9 +36,27 @@ class _Writer:
                 print(line, file=sys.stderr, flush=True)
 
 
+class _Relay(logging.Handler):
+    """Makes an entry of each Python warning, and of whatever a library logs."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        text, log = record.getMessage().strip(), structlog.get_logger()
+        write = log.error if record.levelno >= logging.ERROR else log.warning
+        write(text, source=record.name, exc_info=record.exc_info)
+
+
 def start_logging(level: int = logging.INFO) -> None:
     """JSON lines for the journal or a pipe, and plain lines for a terminal."""
     writer = _Writer()
+    _configure(level, lambda *_: writer)
+
+
+def start_child_logging() -> None:
+    """For the service's other processes. It starts no thread, so one that forks may call it."""
+    _configure(logging.WARNING, structlog.WriteLoggerFactory(sys.stderr))
+
+
+def _configure(level: int, writers: Callable[..., object]) -> None:
     as_text = structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else None
     structlog.configure(
         processors=[
@@ -47,5 +66,7 @@ def start_logging(level: int = logging.INFO) -> None:
             as_text or structlog.processors.JSONRenderer(),
         ],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=lambda *_: writer,
+        logger_factory=writers,
     )
+    logging.basicConfig(handlers=[_Relay(logging.WARNING)], force=True)
+    logging.captureWarnings(True)

@@ -75,10 +75,9 @@ class Lane:
         return eventually(lambda: (status := self.status())["delivered"] >= wanted and status)
 
     def log(self):
-        """The service's own entries. Whatever else reached its stderr is shown with a failure."""
         lines = (self.folder / "log").read_text().splitlines()
-        print(*(line for line in lines if not line.startswith("{")), sep="\n", end="")
-        return [json.loads(line) for line in lines if line.startswith("{")]
+        assert [line for line in lines if not line.startswith("{")] == []
+        return [json.loads(line) for line in lines]
 
     def end(self):
         self.process.terminate()
