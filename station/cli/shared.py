@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -112,13 +113,12 @@ def wait_for_enter(instruction: str) -> None:
 
 
 def progress(items: Iterable[Any], total: int, description: str) -> Iterable[Any]:
+    if not sys.stderr.isatty():
+        return items
     from rich.console import Console
     from rich.progress import track
 
-    console = Console(stderr=True)
-    return track(
-        items, description, total, console=console, transient=True, disable=not console.is_terminal
-    )
+    return track(items, description, total, console=Console(stderr=True), transient=True)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -10,6 +10,7 @@ from station.images.camera import FolderCamera
 from station.images.folder import Shot
 from station.images.pictures import write_png
 from station.line.fruit import Record
+from station.parallel import in_parallel
 from station.vision.compiled import Bytes
 from station.vision.drawing import annotated, captioned, label_image, legend_of
 from station.vision.stages import with_stages
@@ -48,13 +49,16 @@ class Illustrator:
         self, results: Iterable[tuple[list[Shot], Record]]
     ) -> Iterator[tuple[list[Shot], Record]]:
         """Pass `results` on, and write each fruit's pictures as its grade goes by."""
-        for shots, record in results:
-            for shot in shots:
-                if self.pictures and shot.name in self._ungraded:
-                    drawn, view = self._ungraded.pop(shot.name)
-                    picture = captioned(drawn, record.title, record.reason, legend_of(view))
-                    write_png(self.pictures / _png(shot), picture)
-            yield shots, record
+        return in_parallel(self._write, results) if self.pictures else iter(results)
+
+    def _write(self, result: tuple[list[Shot], Record]) -> tuple[list[Shot], Record]:
+        shots, record = result
+        for shot in shots:
+            if self.pictures and shot.name in self._ungraded:
+                drawn, view = self._ungraded.pop(shot.name)
+                picture = captioned(drawn, record.title, record.reason, legend_of(view))
+                write_png(self.pictures / _png(shot), picture)
+        return result
 
 
 def _png(shot: Shot) -> PurePosixPath:
