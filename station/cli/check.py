@@ -17,6 +17,7 @@ def check(
     as_json: shared.AsJson = False,
 ) -> None:
     """Check that a line is ready to sort, and say what to do about whatever is not."""
+    shared.collect_seldom()
     from station.commissioning.checks import check_line
 
     findings = []

@@ -1,4 +1,3 @@
-import gc
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -37,7 +36,7 @@ def replay(
     against: Annotated[Path | None, typer.Option(help="Earlier results, to list changes.")] = None,
 ) -> None:
     """Grade images or a video as the line would, and write a row for each fruit."""
-    gc.set_threshold(100_000)  # collecting while the libraries load takes a tenth of the start
+    shared.collect_seldom()
     from station.config.calibration import choose_calibration
     from station.config.line import load_line
     from station.config.recipe import load_recipe

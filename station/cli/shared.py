@@ -1,5 +1,6 @@
 """Options and output that several commands share."""
 
+import gc
 import importlib
 import json
 import sys
@@ -84,6 +85,11 @@ def region(text: str | None) -> tuple[int, int, int, int] | None:
         raise InputError(
             f"--roi-px {text} is not LEFT,TOP,WIDTH,HEIGHT in whole pixels, of 16 or more a side."
         ) from None
+
+
+def collect_seldom() -> None:
+    """For a command that soon ends. Collecting as the libraries load takes a tenth of its start."""
+    gc.set_threshold(100_000)
 
 
 def need_networks() -> None:

@@ -35,6 +35,7 @@ def train(
     as_json: shared.AsJson = False,
 ) -> None:
     """Train a forest on graded or sound photographs, and write a folder that is itself a recipe."""
+    shared.collect_seldom()
     from station.learn import train as learn
     from station.learn.sound import train_sound
 

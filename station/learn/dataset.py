@@ -145,7 +145,8 @@ def measure(
 
 def exposed(picture: Picture, gain: float) -> Picture:
     pixels = picture.pixels.reshape(len(picture.pixels), -1)
-    scaled = np.minimum(cv2.addWeighted(pixels, gain, pixels, 0, 0), picture.frame.full_scale)
+    scaled = cv2.addWeighted(pixels, gain, pixels, 0, 0)
+    cv2.threshold(scaled, picture.frame.full_scale, 0, cv2.THRESH_TRUNC, scaled)
     return replace(picture, pixels=scaled.reshape(picture.pixels.shape))
 
 

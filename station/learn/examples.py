@@ -56,7 +56,9 @@ class Example:
         self, rng: np.random.Generator, white_balance: Gains, brushes: tuple[Brush, ...] = ()
     ) -> "Example":
         """Lying another way in other light, and painted with one of `brushes` if there are any."""
-        turned, gains = self._turned(rng), np.array(white_balance, np.float32)
+        turned = self._turned(rng)
+        # NumPy is several times faster along a whole row than along a pixel's three colours.
+        gains = np.tile(np.array(white_balance, np.float32), (turned.rgb.shape[1], 1))
         # The brushes' colours are for white light.
         canvas = Canvas(turned.rgb * gains, turned.fruit, turned.kinds, rng)
         if brushes:
@@ -71,10 +73,17 @@ class Example:
         outline = self.outline.copy()
         for axis in _some_axes(rng):
             outline[:, 1 - axis] = self.fruit.shape[axis] - outline[:, 1 - axis]
-            pictures = [np.flip(picture, axis) for picture in pictures]
+            pictures = [cv2.flip(picture, axis) for picture in pictures]
         if rng.integers(2):
-            pictures, outline = [picture.swapaxes(0, 1) for picture in pictures], outline[:, ::-1]
+            pictures, outline = [cv2.transpose(picture) for picture in pictures], outline[:, ::-1]
         return Example(*map(np.ascontiguousarray, (*pictures, outline)))
+
+
+def values_in(labels: Array) -> list[int]:
+    """As `np.unique`, which takes ten times as long over bytes."""
+    if labels.dtype != np.uint8:
+        return np.unique(labels).tolist()
+    return np.flatnonzero(cv2.calcHist([labels], [0], None, [256], [0, 256])).tolist()
 
 
 def _some_axes(rng: np.random.Generator) -> Iterator[int]:

@@ -11,7 +11,7 @@ from station.errors import InputError
 from station.images.folder import Shot
 from station.images.groups import read_table
 from station.images.labels import grades_of
-from station.learn.examples import Example
+from station.learn.examples import Example, values_in
 from station.vision.drawing import BACKGROUND, DEFECT, SOUND
 from station.vision.measure import Inspection
 from station.vision.pixels.frame import Frame
@@ -80,7 +80,7 @@ class Masks:
             raise InputError(
                 f"{path} is not a mask of its image. It must be the same size, with one channel."
             )
-        if unknown := set(np.unique(labels).tolist()) - {BACKGROUND, SOUND, DEFECT, *self.named}:
+        if unknown := set(values_in(labels)) - {BACKGROUND, SOUND, DEFECT, *self.named}:
             raise InputError(
                 f"{path} has the value {min(unknown)}. Use 0 for the background, 1 for sound skin "
                 f"and 2 for a defect, or name its kind in {self.folder / KINDS_FILE}."

@@ -82,13 +82,19 @@ class Canvas:
         return np.asarray(np.clip((1 - blob) / fade + 0.5, 0, 1) * self.fruit, np.float32)
 
     def lay(self, paint: Array, cover: Array, kind: Kind | None, opacity: float = 1) -> None:
-        self.rgb += (paint - self.rgb) * (cover * opacity)[..., None]
+        self.rgb += (paint - self.rgb) * _thrice(cover * opacity)
         if kind is not None:
             self.kinds[cover > 0.5] = kind
 
     def mottled(self, colour: Array, grain: float, most: float) -> Array:
         texture = 1 + self.rng.uniform(0, most) * self.noise(grain)
-        return np.asarray(self.light * texture[..., None] * colour)
+        lit = self.light[..., 0] * texture
+        return cv2.merge([lit * each for each in colour])
+
+
+def _thrice(plane: Array) -> Array:
+    """For each colour. NumPy would take three times as long to broadcast it."""
+    return cv2.merge([plane] * 3)
 
 
 def rot(canvas: Canvas) -> None:
@@ -215,7 +221,7 @@ def glare(canvas: Canvas) -> None:
     for _ in range(rng.integers(1, 4)):
         glow = np.exp(-(canvas.blob(size, rng.uniform(0, 0.1)).clip(0) ** rng.uniform(1.5, 4)))
         strength = rng.uniform(40, 230) * min(0.15 / size, 1)
-        canvas.rgb += (glow * sparkle * canvas.fruit * strength)[..., None]
+        canvas.rgb += _thrice(glow * sparkle * canvas.fruit * strength)
 
 
 def mottle(canvas: Canvas) -> None:

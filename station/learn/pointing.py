@@ -6,9 +6,9 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from station.learn.examples import Example
+from station.learn.examples import Example, values_in
 from station.learn.remeasure import remeasured
-from station.learn.skin import UNSURE, fit_skin
+from station.learn.skin import UNSURE, fit_skin, spread
 from station.records.browse import Fruit
 from station.records.outlines import filled, polygons_of
 from station.vision.compiled import Bytes
@@ -55,12 +55,14 @@ def teach_from_marks(
         return replace(plain, kinds=kinds.astype(np.uint8))
 
     drawn = [example(seen, said) for seen, said in pointed if (said != UNSURE).any()]
-    clean = [example(seen) for fruit in sound for seen in remeasured(fruit, running)]
-    unsaid = [seen for fruit in others for seen in remeasured(fruit, running)]
-    spotless = [seen for seen in unsaid if not _found(seen).any()]
-    undisputed = [seen for seen in unsaid if set(np.unique(_found(seen))) - overruled - {0}]
-    clean += map(example, spotless[: max(_ENOUGH_PICTURES - len(clean), 0)])
-    known = [*map(example, undisputed[:_ENOUGH_PICTURES])]
+    clean = [example(seen) for fruit in spread(sound) for seen in remeasured(fruit, running)]
+    known: list[Example] = []
+    for seen in (seen for fruit in others for seen in remeasured(fruit, running)):
+        found = set(values_in(_found(seen))) - {0}
+        if not found and len(clean) < _ENOUGH_PICTURES:
+            clean.append(example(seen))
+        elif found - overruled and len(known) < _ENOUGH_PICTURES:
+            known.append(example(seen))
     white_balance = running.taught.white_balance if running.taught else NEUTRAL
     # What was pointed at is never outnumbered by what the network already believed.
     drawn = drawn * (1 + len(known) // max(len(drawn), 1)) + known

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -20,7 +21,7 @@ from station.errors import InputError
 from station.images.camera import FolderCamera
 from station.images.folder import Shot
 from station.learn import painting
-from station.learn.examples import Example
+from station.learn.examples import Example, values_in
 from station.learn.masks import Masks
 from station.parallel import in_parallel
 from station.vision.compiled import Array
@@ -28,6 +29,8 @@ from station.vision.finding.outline import POINTS
 from station.vision.skin.kinds import FIRST_DEFECT, Kind
 from station.vision.skin.network import CELLS, NEUTRAL, Gains, chances_of
 from station.vision.skin.taught import TaughtSkin, cell_inputs
+
+T = TypeVar("T")
 
 MOST_PICTURES = 200
 _VARIANTS = 1000
@@ -68,7 +71,8 @@ def teach_skin(
         raise InputError(f"No fruit was found in {every[0].name} or the other sound pictures.")
     network = camera.measurer(every[0]).skin_network
     white_balance = white_balance_of(sound, network) if sound else NEUTRAL
-    bare = [one for shot in spread(pictures.bare) for one in _bare_examples(shot, camera)]
+    carriers = in_parallel(lambda shot: _bare_examples(shot, camera), spread(pictures.bare))
+    bare = [one for examples in carriers for one in examples]
     own_kinds = masks.own_kinds if masks else ()
     return fit_skin(sound, drawn, bare, network, white_balance, own_kinds, seed)
 
@@ -105,8 +109,8 @@ def fit_skin(
     )
 
 
-def spread(shots: Sequence[Shot]) -> Sequence[Shot]:
-    return shots[:: -(-len(shots) // MOST_PICTURES) or 1]
+def spread(many: Sequence[T]) -> Sequence[T]:
+    return many[:: -(-len(many) // MOST_PICTURES) or 1]
 
 
 def _examples(shots: Sequence[Shot], camera: FolderCamera, masks: Masks | None) -> list[Example]:
@@ -138,6 +142,7 @@ def _bare_examples(shot: Shot, camera: FolderCamera) -> list[Example]:
 def white_balance_of(sound: list[Example], network: Path) -> Gains:
     """The gains under which these fruit look soundest to the network."""
     shown = sound[:: -(-len(sound) // _CAST_PICTURES)]
+    sound_cells = [_cell_kinds(example) == Kind.SOUND for example in shown]
 
     def gains_of(red: float, blue: float) -> Gains:
         logs = np.array([red, 0, blue])
@@ -146,9 +151,9 @@ def white_balance_of(sound: list[Example], network: Path) -> Gains:
 
     def cost(cast: tuple[float, float]) -> float:
         wrong = []
-        for example in shown:
+        for example, cells in zip(shown, sound_cells, strict=True):
             chances = chances_of(example.read(network, gains_of(*cast)).scores)
-            wrong.append(1 - chances[Kind.SOUND][_cell_kinds(example) == Kind.SOUND].mean())
+            wrong.append(1 - chances[Kind.SOUND][cells].mean())
         return float(np.mean(wrong)) + _CAST_COST * float(np.hypot(*cast)) ** 2
 
     casts = list(itertools.product(_CASTS.tolist(), repeat=2))
@@ -162,7 +167,7 @@ def _cell_kinds(example: Example) -> Array:
         return cv2.resize(mask.astype(np.float32), (CELLS, CELLS), interpolation=cv2.INTER_AREA)
 
     kinds, fruit = np.full((CELLS, CELLS), UNSURE, np.uint8), share(example.fruit)
-    for kind in np.unique(example.kinds).tolist():
+    for kind in values_in(example.kinds):
         kinds[(share((example.kinds == kind) * example.fruit) > fruit / 2) & (fruit > 1 / 2)] = kind
     return kinds
 
