@@ -14,6 +14,21 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# These may run side by side. Any other test may drive a line in real time, and needs the machine.
+CLOCKLESS = (
+    *("cli/", "config/", "grading/", "images/", "learn/", "line/", "sim/", "vision/"),
+    *("commissioning/test_calibrate.py", "commissioning/test_height.py"),
+    *("hardware/test_conformance.py", "hardware/test_firmware_line.py"),
+    *("hardware/test_plc_rules.py", "hardware/test_protocol.py"),
+    *("lab/test_deep.py", "lab/test_lab.py", "records/test_teach.py"),
+    *("test_build_models.py", "test_hard_cases.py", "test_layers.py", "test_photographs.py"),
+)
+
+
+def pytest_itemcollected(item):
+    if item.nodeid.removeprefix("tests/").startswith(CLOCKLESS):
+        item.add_marker("clockless")
+
 
 @pytest.fixture(scope="session")
 def data():

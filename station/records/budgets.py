@@ -4,12 +4,15 @@ import math
 import sqlite3
 from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass
+from typing import TYPE_CHECKING
 
 from station.config.line import Records
-from station.records.album import Snapshot
 from station.records.database import SET_NOTE, note
 from station.records.tally import untally
 from station.records.totals import THINNED, add_to_totals
+
+if TYPE_CHECKING:  # it loads all of vision, which a report should not wait for
+    from station.records.album import Snapshot
 
 # Pictures are dropped in this order, and the oldest first. The last kind never is.
 GOOD, REJECTED_OR_DOUBTFUL, CORRECTED = range(3)
@@ -22,7 +25,7 @@ _THINNED_AT_ONCE = 2000
 _SPAN = "fruit WHERE seq > ? AND seq <= ?"
 _UNGRADED = f"{_SPAN} AND id NOT IN ({TAUGHT})"
 
-Picture = tuple[int, int, int, Snapshot]
+Picture = tuple[int, int, int, "Snapshot"]
 """The fruit's id, the station, the worth and the picture."""
 Span = tuple[int, int]
 

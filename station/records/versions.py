@@ -14,7 +14,6 @@ from station.config.document import Section
 from station.config.recipe import RECIPE_FILE, Recipe, load_recipe
 from station.errors import InputError
 from station.files import write_whole
-from station.grading.judge import Judge
 from station.line.routing import Assignment, Program
 from station.records.differences import Settings
 from station.records.folder import RECIPES
@@ -100,6 +99,8 @@ class Versions:
         return load_recipe(self.folder(number))
 
     def program(self, number: int, lot_id: int | None) -> Program:
+        from station.grading.judge import Judge  # a report should not wait for all that it loads
+
         outlets = self.about(number).outlets
         return Program(Judge(self.recipe(number)), outlets, lot_id, number)
 

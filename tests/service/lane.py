@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -39,6 +40,7 @@ class Lane:
         self.path.write_text(yaml.safe_dump(self.content, sort_keys=False))
 
     def launch(self, until=("stopped", "fault"), **environment):
+        assert "PYTEST_XDIST_WORKER" not in os.environ, "a live line needs the machine to itself"
         command = [sys.executable, *self.command, self.path]
         with (self.folder / "log").open("ab") as log:
             self.process = subprocess.Popen(command, stderr=log, **environment)
