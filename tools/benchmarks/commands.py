@@ -4,6 +4,7 @@ python -m tools.benchmarks.commands [SECTION ...] [--fruit 5000000] [--seasons F
 """
 
 import argparse
+import contextlib
 import os
 import shutil
 import subprocess
@@ -26,6 +27,7 @@ from station.parallel import in_parallel
 from station.records.folder import ASIDE, DATABASE
 from station.sim.demo import is_ready
 from station.sim.layout import simulated_line
+from station.sim.stock import MOST_FRUIT
 from tools.benchmarks import inputs, records
 from tools.benchmarks.soak import descendants
 
@@ -142,20 +144,14 @@ def season(bench: Bench) -> Iterator[Row]:
 
 
 def start(bench: Bench) -> Iterator[Row]:
-    config, path = bench.line("line", console={"port": 8974})
+    """A simulated line renders its fruit as it starts. With only one, it is like a real line."""
     yield Row("--help", _station("--help"))
-    start_s, command = time.perf_counter(), [*_STATION, "run", "--config", str(path)]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as run:
-        try:
-            while not is_ready(config):
-                if run.poll() is not None:
-                    raise SystemExit("The service did not start.")
-                time.sleep(0.05)
-            took = Took(time.perf_counter() - start_s, _processor_s(run.pid))
-            yield Row("run, until the line and its console are ready", took, "renders its fruit")
-            yield Row("ctl status", _station("ctl", "status", "--config", path))
-        finally:
-            run.terminate()
+    for count in (MOST_FRUIT, 1):
+        config, path = bench.line("line", console={"port": 8974}, simulation={"count": count})
+        with _running(config, path) as took:
+            yield Row(f"run, until ready with its console and {count} simulated fruit", took)
+            if count == 1:
+                yield Row("ctl status", _station("ctl", "status", "--config", path))
     yield Row("check", _station("check", "--config", path))
     yield Row("report", _station("report", "--config", path, "--out", bench.folder / "lot.html"))
 
@@ -205,6 +201,20 @@ def _timed(*command: object) -> Took:
         raise SystemExit(f"A failure is not a timing: {ran.stderr}")
     user_s, system_s, peak_kib = map(float, ran.stderr.split()[-3:])
     return Took(time.perf_counter() - start_s, user_s + system_s, peak_kib * 1024 / 1e6)
+
+
+@contextlib.contextmanager
+def _running(config: LineConfig, path: Path) -> Iterator[Took]:
+    start_s, command = time.perf_counter(), [*_STATION, "run", "--config", str(path)]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as run:
+        try:
+            while not is_ready(config):
+                if run.poll() is not None:
+                    raise SystemExit("The service did not start.")
+                time.sleep(0.05)
+            yield Took(time.perf_counter() - start_s, _processor_s(run.pid))
+        finally:
+            run.terminate()
 
 
 def _processor_s(pid: int) -> float:
