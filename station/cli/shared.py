@@ -1,7 +1,9 @@
 """Options and output that several commands share."""
 
+import gc
 import importlib
 import json
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -85,6 +87,11 @@ def region(text: str | None) -> tuple[int, int, int, int] | None:
         ) from None
 
 
+def collect_seldom() -> None:
+    """For a command that soon ends. Collecting as the libraries load takes a tenth of its start."""
+    gc.set_threshold(100_000)
+
+
 def need_networks() -> None:
     """Ask for the `deep` extra before the `lab` one, which it includes."""
     importlib.import_module("station.lab.deep.network")
@@ -112,13 +119,12 @@ def wait_for_enter(instruction: str) -> None:
 
 
 def progress(items: Iterable[Any], total: int, description: str) -> Iterable[Any]:
+    if not sys.stderr.isatty():
+        return items
     from rich.console import Console
     from rich.progress import track
 
-    console = Console(stderr=True)
-    return track(
-        items, description, total, console=console, transient=True, disable=not console.is_terminal
-    )
+    return track(items, description, total, console=Console(stderr=True), transient=True)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
