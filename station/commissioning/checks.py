@@ -14,7 +14,8 @@ from station.commissioning.bench import bench, named_outputs
 from station.commissioning.cameras import FIVE_MP_PX, CameraChecks
 from station.commissioning.findings import Finding, Untried, run
 from station.config.calibration import Calibration
-from station.config.line import GRADING_S, LineConfig, load_line
+from station.config.fit import GRADING_S
+from station.config.line import LineConfig, load_line
 from station.config.recipe import load_recipe
 from station.errors import StationError
 from station.grading.judge import Judge
