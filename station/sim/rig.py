@@ -18,6 +18,7 @@ from station.line.clocks import WRAP, Window
 from station.sim.belt import Belt, Body
 from station.sim.board import SimulatedBoard
 from station.sim.board_rules import BoardRules
+from station.sim.cable import Cable, Receiver
 from station.sim.crew import Crew
 from station.sim.cups import Shown
 from station.sim.faults import Faults
@@ -29,7 +30,6 @@ _TRIGGERED_REACH_MM = 30.0  # a fruit further off centre than this is not the fr
 _NUDGE = 1e-7  # mm past a target, so that rounding cannot leave the belt just short of it
 _READOUT_S = 0.0003
 _FRAME_RATE = 30.0
-_ETHERNET_S, _TCP_RESEND_S = 0.0003, 0.2
 _FREE_REACH_MM = 250.0
 _PATIENCE_S, _ASK_AGAIN_S = 3.0, 0.05  # for word of what a fruit that has landed had earned
 
@@ -76,12 +76,8 @@ class Rig:
         self.supply = math.inf if config.simulation.count is None else config.simulation.count
         """How many fruit there are to feed."""
         self.on_landing: Callable[[Body], None] = lambda body: None
-        self._config, self._harvest, self._to_host, self._to_camera = (
-            config,
-            harvest,
-            to_host,
-            to_camera,
-        )
+        self._config, self._harvest = config, harvest
+        self._to_host, self._to_camera = to_host, to_camera
         self._faults = Faults.named(config.simulation.faults, config.rollers is not None)
         self._random = random.Random(config.simulation.seed)
         self._jitter = random.Random(f"jitter {config.simulation.seed}")
@@ -93,10 +89,10 @@ class Rig:
         if transfer := config.transfer:
             self._lags_s[transfer.output] = transfer.lag_ms / 1000
         self._moved_s = dict.fromkeys(self._lags_s, 0.0)
-        self._wire_free_s = {True: 0.0, False: 0.0}
+        self._cable = Cable(config.board, self.timers, self._random)
         self._received = b""
         self._until_s: dict[str, float] = {}  # when each lasting fault ends
-        self._corruptions = self._boots = 0
+        self._boots = 0
         self._encoder_mm, self._troubled_to_mm = 0.0, -math.inf
         self._set_speed_mm_s = config.belt.speed_mm_s
         plc = config.board.plc
@@ -110,7 +106,7 @@ class Rig:
 
     def write(self, data: bytes) -> None:
         """Bytes from the host."""
-        self._carry(data, to_board=True)
+        self._carry(data, self._reach_board)
 
     def next_event_s(self) -> float:
         belt = self.belt
@@ -140,7 +136,7 @@ class Rig:
                 self._drive()
             return
         if fault == "corrupt_byte":
-            self._corruptions += 1
+            self._cable.corruptions += 1
         elif fault == "board_reset":
             self.board.power_off()
             self._boot()
@@ -202,26 +198,11 @@ class Rig:
         board.emergency_stop = self._under("emergency_stop")
         board.belt_running = self.belt.speed_mm_s > 0
         received, self._received = self._received, b""
-        self._carry(board.run(self.now_s, received), to_board=False)
+        self._carry(board.run(self.now_s, received), self._to_host)
 
-    def _carry(self, data: bytes, to_board: bool) -> None:
-        """Send bytes down the cable. Over TCP, damage only holds them up."""
-        if not data or self._under("link_drop"):
-            return
-        board = self._config.board
-        takes_s = _ETHERNET_S if board.over_tcp else len(data) * board.byte_s
-        if self._corruptions and self._random.random() < 0.5:
-            self._corruptions -= 1
-            at = self._random.randrange(len(data))
-            noise = self._random.randbytes(self._random.randrange(3))
-            if board.over_tcp:
-                takes_s += _TCP_RESEND_S
-            else:
-                data = data[:at] + noise + data[at + 1 :]
-        start_s = max(self._wire_free_s[to_board], self.now_s)
-        self._wire_free_s[to_board] = start_s + takes_s
-        arrive = self._reach_board if to_board else self._to_host
-        self.timers.at(self._wire_free_s[to_board], partial(arrive, data))
+    def _carry(self, data: bytes, to: Receiver) -> None:
+        if data and not self._under("link_drop"):
+            self._cable.carry(data, to, self.now_s)
 
     def _reach_board(self, data: bytes) -> None:
         self._received += data
