@@ -38,9 +38,7 @@ class Changeover:
 
     def _next_id_at(self, station: int) -> int:
         """The next fruit that this camera will see."""
-        if (
-            self._config.rollers
-        ):  # its camera keeps both measurers, and is told which for each fruit
+        if self._config.rollers:  # its camera keeps both measurers, and is told which to use
             return self._tracker.next_id
         passed_mm = self._odometer.position_mm - self._config.stations[station].offset_mm
         for fruit in self._tracker.on_belt.values():

@@ -7,11 +7,10 @@ from station.errors import InputError, StationError
 from station.line.alarms import Alarms, Kind
 from station.line.cartons import Ending
 from station.line.clocks import Odometer
-from station.line.messages import Cancel, Command, Fire, Lamp, Outcome, Result
+from station.line.messages import NO_FRUIT, Cancel, Command, Fire, Lamp, Outcome, Result
 from station.line.packing import Packer
 
 _FALL_S = 0.25  # after its stroke, for a carton's last fruit to land before the carton moves
-_NO_FRUIT = 0  # as a tag
 
 
 class Drops:
@@ -53,7 +52,7 @@ class Drops:
             outlet in self._pulsing
             and (output := self._config.outlets[outlet].full_output) is not None
         ):
-            self._send(Cancel(output, _NO_FRUIT))  # or the changer would move the new one
+            self._send(Cancel(output, NO_FRUIT))  # or the changer would move the new one
 
     def pressed(self, lamp: int) -> None:
         """A button that is not lit does nothing, since anyone may lean on it."""
@@ -92,7 +91,7 @@ class Drops:
             lead_s = (outlet.lag_ms + outlet.pulse_ms) / 1000 + _FALL_S
             at_mm = self._odometer.position_mm + self._config.belt.fastest_mm_s * lead_s
             self._pulsing.add(name)
-            self._send(Fire(outlet.full_output, _NO_FRUIT, self._odometer.to_counts(at_mm)))
+            self._send(Fire(outlet.full_output, NO_FRUIT, self._odometer.to_counts(at_mm)))
 
     def _known(self, outlet: str) -> str:
         if outlet not in self._config.outlets:

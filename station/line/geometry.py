@@ -42,6 +42,10 @@ def least_pitch_mm(config: LineConfig) -> float:
     return min(plan_stroke(o, config, fastest).room_behind_mm for o in config.outlets.values())
 
 
+def least_gap_s(config: LineConfig) -> float:
+    return least_pitch_mm(config) / config.belt.fastest_mm_s
+
+
 def end_mm(config: LineConfig) -> float:
     """The offset at which a fruit has passed every paddle."""
     return max(o.offset_mm + o.width_mm for o in config.outlets.values()) + config.belt.max_fruit_mm

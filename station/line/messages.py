@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from enum import IntEnum, IntFlag
 
 TAGS = 2**16
+NO_FRUIT = 0
+"""A tag that the board gives to none."""
 UNKNOWN = 2**16 - 1
 """In a Weight, for a cup or a reading."""
 

@@ -4,7 +4,6 @@ A camera that is triggered once a cup shows every fruit at the same places in ev
 fruit is known by its cup, and the cup by where the belt was when the frame was exposed.
 """
 
-import math
 from collections import deque
 from collections.abc import Callable
 
@@ -14,9 +13,11 @@ from station.grading.verdict import Doubt
 from station.line.admission import Workload, time_to_spare_s
 from station.line.alarms import Alarms, Kind, lane_name
 from station.line.chain import Chain, Row
-from station.line.clocks import BoardClock, Odometer, Window
+from station.line.clocks import BoardClock, Odometer
+from station.line.follower import Follower
 from station.line.fruit import Fruit, Sighting
 from station.line.matching import Matcher, Placer
+from station.line.messages import Eye, Outcome, Result
 from station.line.seat import Seat
 from station.line.seating import Seating, Sitter
 from station.line.surveys import LayOut, LookAt, Order, Subject, Survey
@@ -28,7 +29,7 @@ _LANE_REACH = 0.75  # of the pitch: a fruit further from every lane is on anothe
 _STARVED_ROWS = 50
 
 
-class RollerFollower:
+class RollerFollower(Follower):
     def __init__(
         self,
         config: LineConfig,
@@ -38,15 +39,14 @@ class RollerFollower:
         alarms: Alarms,
         order: Callable[[Order], None],
     ) -> None:
-        self.overloaded_s = -math.inf
-        """When a fruit was last refused for want of time."""
-        self.lanes = [
+        self._lanes = [
             Seating(lane, config, rollers, tracker, self._admit) for lane in range(config.lanes)
         ]
         self._rollers, self._tracker, self._odometer = rollers, tracker, odometer
         self._alarms, self._order = alarms, order
         station, spare_s = config.stations[0], time_to_spare_s(config)
         self._offset_mm, self._free = station.offset_mm, station.camera.trigger == "free"
+        self._trigger_output = station.trigger_output
         self._matcher = Matcher[float, Survey](least_gap_s=0)  # a stray pulse triggers a frame too
         self._placer = Placer[Survey](odometer, config.placing_mm)
         self._workload, self._now_s = Workload(spare_s), 0.0
@@ -54,29 +54,45 @@ class RollerFollower:
         # Past this, a row waits no longer for its last frame.
         self._given_up_mm = config.seen_mm + config.belt.fastest_mm_s * spare_s / 2
         self._starved_rows = [0] * config.lanes
-        self.restart()
+        self.restart(eye_blocked=False)
 
-    def restart(self) -> None:
-        self.chain = Chain(self._rollers.pitch_mm, self._odometer.position_mm)
+    @property
+    def off_centre_mm(self) -> list[tuple[float, float]]:
+        return [lane.off_centre_mm for lane in self._lanes]
+
+    @property
+    def fault(self) -> Kind | None:
+        return Kind.CUPS_LOST if self._chain.is_lost(self._odometer.position_mm) else None
+
+    def restart(self, eye_blocked: bool) -> None:
+        self._chain = Chain(self._rollers.pitch_mm, self._odometer.position_mm)
         self._placer.clear()
         self._taken_mm = self._odometer.position_mm - self._least_step_mm
 
-    def triggered(self, when_s: Window, position_mm: float) -> None:
-        self._matcher.triggered(when_s, position_mm)
+    def edge(self, eye: Eye) -> None:
+        self._chain.edge(eye.blocked, self._odometer.position_mm)
 
-    def offer(self, survey: Survey) -> None:
-        self._now_s = max(self._now_s, survey.exposed_s[1])
-        self._workload.add_frame(survey.took_s, self._now_s)
-        (self._placer if self._free else self._matcher).offer(survey)
+    def takes(self, outcome: Outcome, clock: BoardClock) -> bool:
+        if outcome.output != self._trigger_output:
+            return False
+        if outcome.result == Result.FIRED:
+            odometer = self._odometer
+            self._matcher.triggered(clock.to_host(odometer.time_s), odometer.position_mm)
+        return True
 
-    def laid_out(self, sighting: Sighting) -> None:
-        self._workload.answer(sighting)
-        fruit = self._tracker.on_belt.get(tag_of(sighting.frame_id))
-        if fruit and fruit.id == sighting.frame_id:
-            self._tracker.see(fruit, sighting)
+    def offer(self, frame: Sighting | Survey) -> None:
+        if isinstance(frame, Survey):
+            self._now_s = max(self._now_s, frame.exposed_s[1])
+            self._workload.add_frame(frame.took_s, self._now_s)
+            (self._placer if self._free else self._matcher).offer(frame)
+            return
+        self._workload.answer(frame)
+        fruit = self._tracker.on_belt.get(tag_of(frame.frame_id))
+        if fruit and fruit.id == frame.frame_id:
+            self._tracker.see(fruit, frame)
 
-    def advance(self, clock: BoardClock, reported_to_s: float) -> None:
-        """Take in each frame whose position has become known."""
+    def advance(self, clock: BoardClock) -> None:
+        reported_to_s, _ = clock.to_host(self._odometer.time_s)
         placed = self._placer.placed(clock) if self._free else self._matcher.matches(reported_to_s)
         for position_mm, survey in placed:
             self._take_in(survey, position_mm)
@@ -90,11 +106,11 @@ class RollerFollower:
         self._taken_mm = position_mm
         centre_mm, reach_mm = position_mm - self._offset_mm, self._rollers.view_mm / 2
         self._release_to(centre_mm - reach_mm)
-        rows = [row for row in self.chain.rows if row.middle_mm <= centre_mm + reach_mm]
+        rows = [row for row in self._chain.rows if row.middle_mm <= centre_mm + reach_mm]
         for row in rows:
-            row.seats = row.seats or [Seat() for _ in self.lanes]
+            row.seats = row.seats or [Seat() for _ in self._lanes]
             row.seen_to_mm = centre_mm - row.middle_mm
-        lanes = deque(zip(self.lanes, self._sitters(survey, rows), strict=True))
+        lanes = deque(zip(self._lanes, self._sitters(survey, rows), strict=True))
         lanes.rotate(rows[-1].number if rows else 0)  # or an overload would always starve the last
         subjects = (
             Subject(sitter.number, fruit.id, fruit.program.judge.measured_as)
@@ -125,10 +141,10 @@ class RollerFollower:
 
     def _release_to(self, middle_mm: float) -> None:
         """The rows ahead of this coordinate will be in no more frames."""
-        rows, view_mm = self.chain.rows, self._rollers.view_mm
+        rows, view_mm = self._chain.rows, self._rollers.view_mm
         while rows and rows[0].middle_mm < middle_mm:
             row = rows.popleft()
-            for lane in self.lanes if row.seats else ():
+            for lane in self._lanes if row.seats else ():
                 if fruit := lane.leave(row, rows[0] if rows else None):
                     if row.seen_to_mm < (WATCHED_SHARE - 0.5) * view_mm:
                         self._tracker.doubt(fruit, Doubt.MISSING_VIEW)

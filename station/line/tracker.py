@@ -12,9 +12,8 @@ from station.line.clocks import Odometer
 from station.line.fruit import Counts, Fruit, Record, Sighting
 from station.line.geometry import end_mm, plan_stroke
 from station.line.messages import TAGS, Cancel, Command, Fire, Release, Result
-from station.line.packing import Packer
+from station.line.packhouse import Packhouse
 from station.line.routing import Program
-from station.line.scales import Scales
 
 _WITH_STEM = 1.6  # the most that a stem or leaf lengthens a fruit
 _DOUBTS = {Result.MISSED: Doubt.LATE, Result.REFUSED: Doubt.BOARD_REFUSED}
@@ -29,10 +28,9 @@ class Tracker:
         send: Callable[[Command], None],
         finished: Callable[[Record], None],
         first_id: int,
-        packer: Packer,
-        scales: Scales | None,
+        packhouse: Packhouse,
     ) -> None:
-        self.program, self._packer, self.scales = program, packer, scales
+        self.program, self._packer, self.scales = program, packhouse.packer, packhouse.scales
         self.counts = Counts()
         self.lane_counts = [Counts() for _ in range(config.lanes)]
         self.next_id = first_id
@@ -48,6 +46,10 @@ class Tracker:
         self._unweighed: list[Fruit] = []
         self._ahead: Fruit | None = None
         self._occupied_to_mm = -math.inf
+
+    @property
+    def oldest(self) -> Fruit | None:
+        return next(iter(self.on_belt.values()), None)
 
     def enter(self, tag: int, front_mm: float) -> Fruit:
         fruit = self._count_in(Fruit(self.next_id, tag, self.program, front_mm))
@@ -162,12 +164,8 @@ class Tracker:
             self._unweighed = [fruit for fruit in self._unweighed if not self._grade(fruit)]
         if self._waiting:
             self._waiting = [fruit for fruit in self._waiting if not self._schedule(fruit)]
-        while self.on_belt:
-            first = next(iter(self.on_belt.values()))
-            if (
-                first.origin_mm is None
-                or self._odometer.position_mm < first.origin_mm + self._end_mm
-            ):
+        while (first := self.oldest) and first.origin_mm is not None:
+            if self._odometer.position_mm < first.origin_mm + self._end_mm:
                 return
             self._retire(first, RECHECK)
 

@@ -9,7 +9,8 @@ from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 
 from station.line.alarms import Kind
-from station.line.controller import Controller, Triggered, station_name
+from station.line.controller import Controller, station_name
+from station.line.follower import Triggered
 from station.line.fruit import Sighting
 from station.line.surveys import Order, Survey
 from station.records.album import Kept

@@ -93,7 +93,7 @@ def test_fruit_in_view_are_measured_their_own_way_through_a_change_of_recipe(tmp
 
 def test_the_audit_catches_fruit_that_are_given_the_next_cups_outlet(tmp_path):
     line = filmed(tmp_path, 12)
-    line.controller._rollers._offset_mm += line.controller.config.rollers.pitch_mm
+    line.controller._follower._offset_mm += line.controller.config.rollers.pitch_mm
     line.sort_all(12)
     assert line.rig.tally.misrouted > 0
 

@@ -34,7 +34,7 @@ class _Track:
         return (self.front_mm + self.rear_mm) / 2
 
 
-class Follower:
+class FreeRun:
     def __init__(
         self, station: int, config: LineConfig, tracker: Tracker, odometer: Odometer
     ) -> None:
