@@ -19,6 +19,7 @@ from station.line.messages import TAGS, Command, Event, Flags, Result, Role, Wir
 from station.line.setup import board_setup
 
 _ANSWER_S = 1.0
+_BY_HAND = ~Wiring.NO_ENCODER  # only flags, so that neither a stop nor a silent encoder disarms it
 
 
 class Bench:
@@ -160,5 +161,5 @@ def named_outputs(config: LineConfig) -> dict[str, int]:
 
 def _by_hand(command: Command) -> Command:
     if isinstance(command, messages.Configure):  # so that the belt need not be running
-        return replace(command, wiring=command.wiring & ~Wiring.NO_ENCODER.value)
+        return replace(command, wiring=command.wiring & _BY_HAND)
     return replace(command, role=Role.MOTOR) if isinstance(command, messages.SetOutput) else command

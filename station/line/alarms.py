@@ -25,7 +25,7 @@ class Kind(Enum):
     )
     ENCODER_STILL = (
         Effect.LATCHES,
-        "Fruit pass the photo-eye, but the encoder does not turn",
+        "The belt runs, but the encoder does not turn",
         "Check the encoder's coupling and cable, then reset.",
     )
     REVERSE_TRAVEL = (
@@ -87,6 +87,11 @@ class Kind(Enum):
         Effect.WARNS,
         "The motor board restarted",
         "If it happens again, check its power supply and the motors' flyback diodes.",
+    )
+    ENCODER_GAP = (
+        Effect.WARNS,
+        "The encoder fell silent when the belt may have been moving, so its fruit go to recheck",
+        "If the belt was stopped, wire the belt-running input. If not, check the encoder's cable.",
     )
     LIGHT_DRIFT = (
         Effect.WARNS,
@@ -224,6 +229,6 @@ class Alarms:
     def reset(self) -> None:
         """Clear what only an operator can. A cause that is still there sounds again."""
         for alarm in self.active:
-            is_news = alarm.kind in (Kind.BOARD_REBOOTED, Kind.CONFIG_CHANGED)
+            is_news = alarm.kind in (Kind.BOARD_REBOOTED, Kind.ENCODER_GAP, Kind.CONFIG_CHANGED)
             if alarm.kind.effect == Effect.LATCHES or is_news:
                 self.clear(alarm.kind, alarm.source)

@@ -36,7 +36,7 @@ from station.line.scales import KnownTares
 from station.line.setup import board_setup
 from station.line.surveys import Order, Survey
 from station.line.tracker import Tracker
-from station.line.watch import BeltWatch
+from station.line.watch import BeltWatch, DriveWatch
 from station.vision.measure import Measurer
 
 PING_S = 0.025
@@ -86,6 +86,7 @@ class Controller:
         self._changeover = Changeover(config, tracker, odometer)
         self._heartbeat = Heartbeat(config, PING_S, send)
         self._watch = BeltWatch(config.belt, odometer)
+        self._drive = DriveWatch(config.belt, odometer)
         self._recheck_run = RecheckRun(config.max_rechecks_in_a_row, alarms)
         self._awaited = {"board", *map(station_name, range(len(config.stations)))}
         self._boot_id: int | None = None
@@ -271,17 +272,23 @@ class Controller:
             self._heartbeat.send_afresh(command)
 
     def _on_status(self, status: Status) -> None:
-        armed = bool(status.flags & Flags.ARMED)
+        armed, stopped = status.flags & Flags.ARMED, status.flags & Flags.EMERGENCY_STOP
+        self._drive.observe(status)
         if self._armed and not armed:
+            if self.config.belt.counts_per_mm and self.on_belt and not stopped:
+                self.alarms.sound(Kind.ENCODER_GAP)
             self._armed = False
             self._tracker.void(all_reported=True)
         if self._heartbeat.is_stale(status):
             return
-        if status.flags & Flags.EMERGENCY_STOP:
+        if stopped:
             self.latch(Kind.EMERGENCY_STOP)
         elif self._ended or self.alarms.any(Effect.LATCHES):
             return
-        elif not armed and (self.config.belt.counts_per_mm or status.flags & Flags.BELT_RUNNING):
+        elif self._drive.encoder_is_dead:
+            self.alarms.clear(Kind.ENCODER_GAP)
+            self.latch(Kind.ENCODER_STILL)
+        elif not armed and self._drive.may_arm:
             self._command_afresh(Arm())
         elif armed and not self._armed:
             self._armed = True

@@ -30,6 +30,10 @@ class Wiring(IntFlag):
     NO_EYE = 8
 
 
+SILENCE_SHIFT = 4
+"""Above its flags, `wiring` holds an n: the encoder may be silent for 64 µs x 2**n."""
+
+
 class Flags(IntFlag):
     ARMED = 1
     EMERGENCY_STOP = 2

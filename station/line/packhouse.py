@@ -49,7 +49,7 @@ class Packhouse:
         if isinstance(event, Button):
             self.drops.pressed(event.lamp)
         elif isinstance(event, Weight) and self.scales:
-            self.scales.read(event, self._odometer.position_mm)
+            self.scales.read(event, self._odometer.position_mm, self._odometer.time_s)
         return isinstance(event, Button | Weight)
 
     def change_over(self, program: Program, oldest: Fruit | None) -> None:

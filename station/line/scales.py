@@ -24,6 +24,7 @@ KnownTares = Sequence[Sequence[float | None]]
 """By lane, and then by cup."""
 
 _SAME_CUP = 0.3  # of the pitch
+_BOUNCE_S = 0.02  # no two cups are weighed this soon after each other
 _REMEMBERED = 256  # cups, which is further than any cell is from its camera
 _ENOUGH_TARED = 0.9  # the rest are by then past the feeder, and empty
 _SILENT_FRUIT = 20
@@ -45,6 +46,9 @@ class _Lane:
     empties_mm: deque[float] = field(default_factory=lambda: deque(maxlen=_REMEMBERED))
     """Cups that were seen empty, and have yet to be weighed."""
     numbered: bool = True
+    adrift: bool = False
+    """Whether the count of cups is lost until the marked one comes round."""
+    read_s: float = -math.inf
     unweighed: int = 0
 
 
@@ -75,14 +79,14 @@ class Scales:
             tares.accept()
             self._watch_drift(lane)
 
-    def read(self, weight: Weight, position_mm: float) -> None:
+    def read(self, weight: Weight, position_mm: float, time_s: float) -> None:
         if weight.lane >= len(self._lanes):
             return
         lane, middle_mm = self._lanes[weight.lane], position_mm - self._weigher.offset_mm
-        cup = self._number(lane, weight.cup, middle_mm)
+        cup = self._number(lane, weight.cup, middle_mm, time_s)
         gross_g = None if weight.decigrams == UNKNOWN else weight.decigrams / 10
         lane.readings.append(_Reading(middle_mm, cup, gross_g))
-        lane.numbered = cup is not None
+        lane.numbered, lane.read_s = cup is not None, time_s
         self._take_tares(weight.lane)
 
     def seen_empty(self, lane: int, middle_mm: float) -> None:
@@ -119,14 +123,17 @@ class Scales:
         at_odds = abs(self.correction - 1) > _MOST_CORRECTION
         self._alarms.show(Kind.WEIGHTS_DISAGREE, at_odds, detail=detail)
 
-    def _number(self, lane: _Lane, counted: int, middle_mm: float) -> int | None:
+    def _number(self, lane: _Lane, counted: int, middle_mm: float, time_s: float) -> int | None:
         """The PLC counts readings, so one that is missed or doubled would shift every tare."""
         last = lane.readings[-1] if lane.readings else None
-        if counted and last and last.cup is not None:
-            counted = last.cup + round((middle_mm - last.middle_mm) / self._pitch_mm)
-        elif counted == UNKNOWN:
-            return None
-        return counted % self._weigher.cups
+        if counted == 0:
+            lane.adrift = False
+        elif last and last.cup is not None:
+            steps = round((middle_mm - last.middle_mm) / self._pitch_mm)
+            # One cup was weighed twice, or the encoder missed the travel between two.
+            lane.adrift = not steps and time_s - lane.read_s > _BOUNCE_S
+            counted = last.cup + steps
+        return None if lane.adrift or counted == UNKNOWN else counted % self._weigher.cups
 
     def _of_cup(self, lane: _Lane, middle_mm: float) -> tuple[int, float] | None:
         """Its number and gross weight. A cup that has two readings has none."""

@@ -1,10 +1,14 @@
 """The commands that tell a fresh board what is wired to it."""
 
-from station.config.line import LineConfig, Motor, Station
-from station.line.messages import Command, Configure, Role, SetOutput, Wiring
+import math
+
+from station.config.line import CLOCK_COUNT_S, LineConfig, Motor, Station
+from station.line.messages import SILENCE_SHIFT, Command, Configure, Role, SetOutput, Wiring
 
 _TRIGGER_PULSE_100US = 2
 _FULL_PULSE_100US = 2000
+_SILENT_COUNTS = 5  # at the usual speed, so a belt that crawls at a fifth of it is never silent
+_LONGEST_SILENCE = 15
 
 
 def board_setup(config: LineConfig) -> list[Command]:
@@ -14,6 +18,7 @@ def board_setup(config: LineConfig) -> list[Command]:
         | Wiring.NO_EYE * (eye is None)
         | Wiring.EYE_ACTIVE_LOW * bool(eye and eye.active_low)
         | Wiring.FEEDER_ACTIVE_LOW * config.board.feeder_active_low
+        | _silence(config) << SILENCE_SHIFT
     )
     debounce_us = round(eye.debounce_ms * 1000) if eye else 0
     commands: list[Command] = [Configure(wiring, debounce_us, config.board.heartbeat_timeout_ms)]
@@ -36,6 +41,19 @@ def board_setup(config: LineConfig) -> list[Command]:
 
 def outputs_needed(config: LineConfig) -> int:
     return 1 + max(c.output for c in board_setup(config) if isinstance(c, SetOutput))
+
+
+def _silence(config: LineConfig) -> int:
+    """The belt may go unmeasured for about its tolerance, if the encoder can show so little."""
+    belt = config.belt
+    if not belt.counts_per_mm:
+        return 0
+    least_s = max(
+        belt.tolerance_mm / 2 / belt.fastest_mm_s,
+        _SILENT_COUNTS * belt.mm_per_count / belt.speed_mm_s,
+        config.board.scan_s,
+    )
+    return min(max(math.ceil(math.log2(least_s / CLOCK_COUNT_S)), 1), _LONGEST_SILENCE)
 
 
 def _trigger_offset_mm(station: Station, config: LineConfig) -> float:

@@ -11,6 +11,7 @@ _JAM_FRUIT = 5  # fruit lengths of belt under a blocked photo-eye
 _STILL_MM = 1.0
 _STILL_EDGES = 3  # two would be a fruit rocking in the beam of a stopped belt
 _BACKLASH_MM = 10.0
+_STARTING_S = 2.0  # the longest that a drive may say it runs before the belt moves
 
 
 class BeltWatch:
@@ -43,3 +44,25 @@ class BeltWatch:
         ):
             return Kind.OVERSPEED
         return None
+
+
+class DriveWatch:
+    """Holds the belt-running input against the encoder, whether or not the board is armed."""
+
+    def __init__(self, belt: Belt, odometer: Odometer) -> None:
+        self.may_arm = False
+        """Whether the board's position can be believed, as of the last Status."""
+        self._has_encoder, self._odometer = belt.counts_per_mm is not None, odometer
+        self._position_mm, self._agreed_s = math.nan, 0.0
+
+    @property
+    def encoder_is_dead(self) -> bool:
+        return self._odometer.time_s - self._agreed_s > _STARTING_S
+
+    def observe(self, status: Status) -> None:
+        running, odometer = bool(status.flags & Flags.BELT_RUNNING), self._odometer
+        silent = running and odometer.position_mm == self._position_mm
+        self._position_mm = odometer.position_mm
+        self.may_arm = not silent if self._has_encoder else running
+        if not (silent and self._has_encoder):
+            self._agreed_s = odometer.time_s

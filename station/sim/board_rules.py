@@ -11,7 +11,7 @@ from station.hardware.channel import Channel
 from station.hardware.protocol import Packet
 from station.line import messages
 from station.line.clocks import WRAP, signed
-from station.line.messages import TAGS, Flags, Result, Role, Wiring
+from station.line.messages import SILENCE_SHIFT, TAGS, Flags, Result, Role, Wiring
 
 _MAX_PULSE_100US = 20_000
 _STOP_DEBOUNCE_S = 0.001
@@ -28,8 +28,8 @@ class _Entry:
 
 
 @dataclass(slots=True)
-class _Stop:
-    """An input that counts only once it has held, so that a spike of noise stops nothing."""
+class _Input:
+    """An input that counts only once it has held, so that a spike of noise does nothing."""
 
     held: bool = False
     counts_at_s: float = math.inf
@@ -38,6 +38,23 @@ class _Stop:
         counts_at_s = min(self.counts_at_s, now_s + _STOP_DEBOUNCE_S)
         self.held = raised and (self.held or now_s >= counts_at_s)
         self.counts_at_s = counts_at_s if raised and not self.held else math.inf
+
+
+@dataclass(slots=True)
+class _EncoderWatch:
+    """A dead encoder is as silent as a stopped belt. Only the belt-running input tells which."""
+
+    wired: bool = False
+    """Whether that input has said that the belt runs, and so can be believed when it does not."""
+    moved: bool = False
+    excused: bool = True
+    heard_s: float = 0
+
+    def sample(self, moved: bool, running: bool, now_s: float) -> None:
+        if moved or self.excused:
+            self.heard_s = now_s
+        self.moved |= moved
+        self.excused = not running and (self.wired or not self.moved)
 
 
 class BoardRules(ABC):
@@ -54,6 +71,8 @@ class BoardRules(ABC):
         self.encoder_counts = 0
         self.eye_blocked = self.emergency_stop = False
         self.belt_running = True
+        self.counting = False
+        """Set while the count is sure to go on changing, to spare the calls that would check it."""
         self._on_output = on_output
         self._boot_id, self._queue_depth, self._event_depth = boot_id, queue_depth, event_depth
         self._first_count, self._first_us = counters_from
@@ -61,13 +80,14 @@ class BoardRules(ABC):
         self._session = 0
         self._late_counts = math.inf
         self._settings = messages.Configure(Wiring.NO_EYE, 0, 1000)
-        self._no_encoder = False
+        self._no_encoder, self._silence_s = False, math.inf
         self._outputs: dict[int, messages.SetOutput] = {}
         self._off_at_s: dict[int, float] = {}
         self._queue: list[_Entry] = []
         """In the order in which they fall due."""
         self._armed = self._stop_latched = self._feed = self._eye = False
-        self._stop, self._belt_stop = _Stop(), _Stop()
+        self._stop, self._belt_stop, self._belt_run = _Input(), _Input(), _Input()
+        self._encoder = _EncoderWatch()
         self._tag = 0
         self._front: int | None = None
         self._edge: tuple[float, int] | None = None
@@ -83,7 +103,10 @@ class BoardRules(ABC):
 
     def due(self) -> tuple[float, float]:
         """When it next has something to do: a time, and encoder counts from now."""
-        times = [self._stop.counts_at_s, self._belt_stop.counts_at_s, *self._off_at_s.values()]
+        times = [self._stop.counts_at_s, self._belt_stop.counts_at_s, self._belt_run.counts_at_s]
+        times += self._off_at_s.values()
+        if not self.counting:
+            times.append(self._silent_at_s)
         counts = math.inf
         for entry in self._queue:
             if entry.push_at_s == math.inf:
@@ -111,9 +134,9 @@ class BoardRules(ABC):
     def _output_count(self) -> int: ...
 
     def _sense(self, now_s: float) -> None:
-        self._now_s = now_s
+        self._now_s, before = now_s, self._position
         self._read_position()
-        self._read_safety_inputs()
+        self._read_safety_inputs(moved=self._position != before)
         self._read_eye()
 
     def _act(self) -> None:
@@ -140,6 +163,11 @@ class BoardRules(ABC):
     def _timeout_s(self) -> float:
         return self._settings.heartbeat_timeout_ms / 1000
 
+    @property
+    def _silent_at_s(self) -> float:
+        watched = self._armed and not self._encoder.excused
+        return self._encoder.heard_s + self._silence_s if watched else math.inf
+
     def _read_position(self) -> None:
         counts = int(self._now_s // CLOCK_COUNT_S) if self._no_encoder else self.encoder_counts
         self._position = (self._first_count + counts) % WRAP
@@ -148,12 +176,16 @@ class BoardRules(ABC):
         blind = self._no_encoder and self._belt_stop.held
         return not (self._stop_latched or blind)
 
-    def _read_safety_inputs(self) -> None:
+    def _read_safety_inputs(self, moved: bool) -> None:
         self._stop.sample(self.emergency_stop, self._now_s)
         self._belt_stop.sample(not self.belt_running, self._now_s)
+        self._belt_run.sample(self.belt_running, self._now_s)
+        self._encoder.wired |= self._belt_run.held
+        self._encoder.sample(moved, self.belt_running, self._now_s)
         newly_stopped = self._stop.held and not self._stop_latched
         self._stop_latched |= newly_stopped
-        if newly_stopped or (self._armed and not self._may_arm()):
+        silent = self._now_s >= self._silent_at_s
+        if newly_stopped or silent or (self._armed and not self._may_arm()):
             self._disarm()
             self._report_status(0)
 
@@ -182,6 +214,8 @@ class BoardRules(ABC):
                 self._disarm()
                 self._settings = command
                 self._no_encoder = bool(command.wiring & Wiring.NO_ENCODER)
+                silence = command.wiring >> SILENCE_SHIFT
+                self._silence_s = CLOCK_COUNT_S * 2**silence if silence else math.inf
                 self._read_position()
             case messages.SetOutput() if command.output < self._output_count and not self._armed:
                 self._outputs[command.output] = command
@@ -189,6 +223,8 @@ class BoardRules(ABC):
                 self._heard_s, self._feed = self._now_s, feed
                 self._report_status(token)
             case messages.Arm():
+                self._encoder = _EncoderWatch(wired=self._belt_run.held)
+                self._encoder.sample(False, self.belt_running, self._now_s)
                 self._armed = self._may_arm()
             case messages.Disarm():
                 self._disarm()

@@ -75,6 +75,8 @@ class Rig:
         self.tally, self.landings, self.injected = Tally(), Counter[str](), Counter[str]()
         self.supply = math.inf if config.simulation.count is None else config.simulation.count
         """How many fruit there are to feed."""
+        self.running_wired = True
+        """Whether the drive tells the board that the belt runs."""
         self.on_landing: Callable[[Body], None] = lambda body: None
         self._config, self._harvest = config, harvest
         self._to_host, self._to_camera = to_host, to_camera
@@ -140,20 +142,18 @@ class Rig:
         elif fault == "board_reset":
             self.board.power_off()
             self._boot()
-        # An encoder is found dead only once two fruit have passed, and it does not mend itself.
-        finding_s = 4 * self._pitch_mm / self._set_speed_mm_s + 0.2
         jam_s = 7 * belt.max_fruit_mm / self._set_speed_mm_s
-        least_s = {"dead_encoder": finding_s, "jam": jam_s}.get(fault, 0.05)
-        lasts_s = 0.1 if fault == "corrupt_byte" else least_s + chance.uniform(0, 1.5)
-        self._keep_up(fault, self.now_s + lasts_s)
-        for blinding in ("jam", "link_drop"):  # meanwhile, nobody can find it dead
-            if self._under("dead_encoder") and self._under(blinding):
-                self._keep_up("dead_encoder", self._until_s[blinding] + finding_s)
-        self._drive()
+        lasts_s = (jam_s if fault == "jam" else 0.05) + chance.uniform(0, 1.5)
+        if fault == "dead_encoder":  # anything from a flicker to a broken wire
+            lasts_s = 10 ** chance.uniform(-4, 0.5)
+        self.keep_up(fault, 0.1 if fault == "corrupt_byte" else lasts_s)
 
-    def _keep_up(self, fault: str, until_s: float) -> None:
-        self._until_s[fault] = max(self._until_s.get(fault, 0), until_s)
-        self.timers.at(until_s, self._drive)
+    def keep_up(self, fault: str, seconds: float) -> None:
+        """Have a lasting fault go on for at least so long."""
+        self._until_s[fault] = max(self._until_s.get(fault, 0), self.now_s + seconds)
+        self.timers.at(self.now_s + seconds, self._drive)
+        self._drive()
+        self._run_board()
 
     def _make_belt(self, config: LineConfig, on_landing: Callable[[Body], None]) -> Belt:
         return Belt(config, on_landing)
@@ -196,7 +196,8 @@ class Rig:
         board.encoder_counts = int(self._encoder_mm / self._config.belt.mm_per_count)
         board.eye_blocked = self.belt.in_beam > 0 or self._under("jam")
         board.emergency_stop = self._under("emergency_stop")
-        board.belt_running = self.belt.speed_mm_s > 0
+        board.belt_running = self.running_wired and self.belt.speed_mm_s > 0
+        board.counting = self.belt.speed_mm_s > 0 and not self._under("dead_encoder")
         received, self._received = self._received, b""
         self._carry(board.run(self.now_s, received), self._to_host)
 

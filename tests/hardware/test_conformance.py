@@ -7,6 +7,7 @@ import pytest
 from station.hardware.protocol import VERSION, Packet
 from station.line.clocks import signed
 from station.line.messages import (
+    SILENCE_SHIFT,
     Arm,
     Cancel,
     Disarm,
@@ -213,6 +214,39 @@ def test_without_an_encoder_it_counts_time_and_a_belt_stop_disarms_it(kind):
     assert not host.wait(0.002).send(Arm()).status().flags & Flags.ARMED
     host.board.belt_running = True
     assert len(host.send(Arm()).wait(0.15).pulses) == 1
+
+
+def watched(kind, running):
+    """A board with a command queued, on a moving belt whose encoder may be silent for 8 ms."""
+    host = session(kind)
+    host.board.belt_running, host.counts_per_s = running, 2000
+    return host.begin(wiring=Wiring.EYE_ACTIVE_LOW | 7 << SILENCE_SHIFT).fire_in(900)
+
+
+@pytest.mark.parametrize("running", [True, False])
+@pytest.mark.parametrize(("silent_s", "pulses"), [(0.006, 1), (0.011, 0)])
+def test_a_silent_encoder_empties_the_queue_even_with_no_session(kind, running, silent_s, pulses):
+    host = watched(kind, running)
+    host.beating = False
+    host.wait(0.35).counts_per_s = 0
+    host.wait(silent_s).counts_per_s = 2000
+    assert len(host.wait(0.15).pulses) == pulses
+
+
+def test_a_silent_encoder_is_reported_and_a_stop_that_the_drive_confirms_is_not(kind):
+    host = watched(kind, running=True)
+    host.board.belt_running, host.counts_per_s = False, 0
+    assert host.wait(0.05).status().flags & Flags.ARMED
+    host.board.belt_running = True
+    (unasked,) = (status for status in host.wait(0.02).of(Status) if not status.token)
+    assert unasked.flags == Flags.BELT_RUNNING
+
+
+def test_with_no_word_from_the_drive_a_belt_at_rest_can_be_armed_again(kind):
+    host = watched(kind, running=False)
+    host.counts_per_s = 0
+    assert not host.wait(0.02).status().flags & Flags.ARMED
+    assert host.send(Arm()).wait(0.05).status().flags & Flags.ARMED
 
 
 @pytest.mark.parametrize("released", [True, False])

@@ -129,7 +129,7 @@ def test_stop_ends_the_feed_and_sorts_what_is_on_the_belt():
 )
 def test_a_latched_fault_stops_the_feeder_and_nothing_stale_fires_after_the_reset(fault, code):
     line = running_line()
-    line.rig.inject(fault)
+    line.rig.keep_up(fault, 2.5)
     line.run_for(3)
     assert (alarm_codes(line), line.rig.board.feeding) == ({code}, False)
     with pytest.raises(StationError, match="reset"):
@@ -145,7 +145,7 @@ def test_a_latched_fault_stops_the_feeder_and_nothing_stale_fires_after_the_rese
 
 def test_a_reset_does_not_clear_an_emergency_stop_that_is_still_pressed():
     line = running_line()
-    line.rig._until_s["emergency_stop"] = 1e9
+    line.rig.keep_up("emergency_stop", 1e9)
     line.run_for(0.5)
     line.controller.reset()
     line.run_for(0.5)
@@ -172,7 +172,7 @@ def test_a_run_of_rechecks_latches_a_fault():
 def test_the_line_sorts_again_by_itself_when_the_board_returns(fault, left):
     line = running_line()
     line.rig.inject(fault)
-    line.rig._until_s["link_drop"] = line.rig.now_s + 2 * (fault == "link_drop")
+    line.rig.keep_up("link_drop", 2 * (fault == "link_drop"))
     line.run_for(3)
     assert "board_lost" in {alarm.code for alarm in line.controller.alarms.changes}
     before = line.rig.tally.as_commanded

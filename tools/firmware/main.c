@@ -10,6 +10,7 @@
 #define MAX_PULSE_100US 20000
 #define CLOCK_COUNT_US 64
 #define STOP_DEBOUNCE_US 1000
+#define SILENCE_SHIFT 4
 
 enum { UNUSED, MOTOR, TRIGGER, TRANSFER };
 enum { NO_ENCODER = 1, EYE_ACTIVE_LOW = 2, FEEDER_ACTIVE_LOW = 4, NO_EYE = 8 };
@@ -27,19 +28,25 @@ struct entry {
     uint32_t waiting_since;
 };
 
-/* An input that counts only once it has held, so that a spike of noise stops nothing. */
-struct stop {
+/* An input that counts only once it has held, so that a spike of noise does nothing. */
+struct input {
     bool raised, held;
     uint32_t raised_at;
 };
 
-static struct stop emergency_stop, belt_stop;
+static struct input emergency_stop, belt_stop, belt_run;
 static struct configure settings = {NO_EYE, 0, 1000};
 static struct output outputs[OUTPUTS];
 static struct entry queue[QUEUE_DEPTH];
 static uint8_t queued;
 static bool armed, stop_latched, feed, feeding;
 static uint32_t now, position, heard_at;
+
+static struct {
+    bool wired; /* the belt-running input has said so, and can be believed when it does not */
+    bool moved;
+    uint32_t position, heard_at, silence_us;
+} encoder;
 
 static struct {
     bool blocked, changing, has_front;
@@ -114,19 +121,30 @@ static void read_position(void) {
     position = settings.wiring & NO_ENCODER ? clock_counts : encoder_counts();
 }
 
-static void sample(struct stop *stop, bool raised) {
-    if (raised && !stop->raised) stop->raised_at = now;
-    stop->raised = raised;
-    stop->held = raised && (stop->held || now - stop->raised_at >= STOP_DEBOUNCE_US);
+static void sample(struct input *input, bool raised) {
+    if (raised && !input->raised) input->raised_at = now;
+    input->raised = raised;
+    input->held = raised && (input->held || now - input->raised_at >= STOP_DEBOUNCE_US);
+}
+
+/* A dead encoder is as silent as a stopped belt. Only the belt-running input tells which. */
+static bool encoder_is_silent(void) {
+    bool moved = position != encoder.position;
+    encoder.position = position;
+    encoder.moved |= moved;
+    encoder.wired |= belt_run.held;
+    if (moved || (!belt_run.raised && (encoder.wired || !encoder.moved))) encoder.heard_at = now;
+    return encoder.silence_us && now - encoder.heard_at >= encoder.silence_us;
 }
 
 static void read_safety_inputs(void) {
     sample(&emergency_stop, emergency_stop_is_open());
-    sample(&belt_stop, !belt_is_running());
+    sample(&belt_run, belt_is_running());
+    sample(&belt_stop, !belt_run.raised);
     bool newly_stopped = emergency_stop.held && !stop_latched;
     stop_latched |= newly_stopped;
     servos_enable(!stop_latched);
-    if (newly_stopped || (armed && !may_arm())) {
+    if (newly_stopped || (armed && (!may_arm() || encoder_is_silent()))) {
         disarm();
         report_status(0);
     }
@@ -177,6 +195,8 @@ static void obey(const struct command *command) {
     case CONFIGURE:
         disarm();
         settings = command->configure;
+        uint8_t silence = settings.wiring >> SILENCE_SHIFT;
+        encoder.silence_us = silence ? (uint32_t)CLOCK_COUNT_US << silence : 0;
         feeder_claim(settings.wiring & FEEDER_ACTIVE_LOW);
         break;
     case SET_OUTPUT: set_output(&command->set_output); break;
@@ -185,7 +205,12 @@ static void obey(const struct command *command) {
         feed = command->ping.feed;
         report_status(command->ping.token);
         break;
-    case ARM: armed = may_arm(); break;
+    case ARM:
+        armed = may_arm();
+        encoder.wired = encoder.moved = false;
+        encoder.position = position;
+        encoder.heard_at = now;
+        break;
     case DISARM: disarm(); break;
     case RESET: stop_latched &= emergency_stop.raised; break;
     case FIRE: enqueue(&command->fire); break;

@@ -285,7 +285,7 @@ VAR_INPUT
     Encoder : UDINT;                    (* the chain's travel, which wraps at 2^32 *)
     EyeBlocked : BOOL;                  (* the cup sensor or photo-eye *)
     EmergencyStop : BOOL;               (* TRUE while the safety relay is open *)
-    BeltRunning : BOOL;                 (* needed only with no encoder *)
+    BeltRunning : BOOL;                 (* TRUE while the drive is at speed *)
     WeighNow : ARRAY[0..LAST_LANE] OF BOOL;     (* rises once a cup, when its weight is ready *)
     WeighValid : ARRAY[0..LAST_LANE] OF BOOL;
     WeighDecigrams : ARRAY[0..LAST_LANE] OF UINT;
@@ -320,6 +320,12 @@ VAR
     WasStill : BOOL;
     Stopped : BOOL;                     (* the emergency stop's latch *)
     Still : BOOL;
+    SilenceUs : UDINT;                  (* how long the encoder may be silent, or 0 for ever *)
+    CountedAt : UDINT;
+    Counted : UDINT;
+    Moved : BOOL;
+    RunWired : BOOL;                    (* BeltRunning has been TRUE, so FALSE can be believed *)
+    Silent : BOOL;
     Blocked : BOOL;
     InEdge : BOOL;
     EdgeAt : UDINT;
@@ -359,6 +365,15 @@ END_VAR
     ClockRest := ClockRest MOD 64;
     S.Position := SEL(NoEncoder, Encoder, Clock);
 
+    (* A dead encoder is as silent as a stopped belt. Only BeltRunning tells which. *)
+    RunWired := RunWired OR (BeltRunning AND NOT WasStill);
+    Moved := Moved OR S.Position <> Counted;
+    IF S.Position <> Counted OR (NOT BeltRunning AND (RunWired OR NOT Moved)) THEN
+        CountedAt := S.Now;
+    END_IF;
+    Counted := S.Position;
+    Silent := SilenceUs > 0 AND S.Now - CountedAt >= SilenceUs;
+
     (* The two stop inputs count once they have held. *)
     IF NOT (EmergencyStop AND WasOpen) THEN StopClosedAt := S.Now; END_IF;
     IF BeltRunning OR NOT WasStill THEN BeltRanAt := S.Now; END_IF;
@@ -367,7 +382,7 @@ END_VAR
     Still := WasStill AND (Still OR S.Now - BeltRanAt >= STOP_DEBOUNCE_US);
     Newly := NOT Stopped AND S.Now - StopClosedAt >= STOP_DEBOUNCE_US;
     Stopped := Stopped OR Newly;
-    IF Newly OR (S.Armed AND NoEncoder AND Still) THEN
+    IF Newly OR (S.Armed AND (Silent OR (NoEncoder AND Still))) THEN
         Disarm(S);
         Report(S, EVENT_STATUS, S.Position, S.Now, 0,
             Flags(FALSE, Stopped, NOT Still, Blocked, FALSE), 0);
@@ -456,6 +471,10 @@ END_VAR
                 Disarm(S);
                 NoEncoder := Words[2] MOD 2 = 1;
                 NoEye := Words[2] / 8 MOD 2 = 1;
+                SilenceUs := 0;
+                FOR i := 1 TO UINT_TO_DINT(Words[2] / 16 MOD 16) DO
+                    SilenceUs := MAX(2 * SilenceUs, 128);
+                END_FOR;
                 DebounceUs := UINT_TO_UDINT(Words[3]);
                 TimeoutUs := 1000 * UINT_TO_UDINT(Words[4]);
                 S.Position := SEL(NoEncoder, Encoder, Clock);
@@ -472,6 +491,9 @@ END_VAR
                     Flags(S.Armed, Stopped, NOT Still, Blocked, Feeding(S, Push, Blocked)), 0);
             19: (* Arm *)
                 S.Armed := NOT (Stopped OR (NoEncoder AND Still));
+                RunWired := FALSE;
+                Moved := FALSE;
+                CountedAt := S.Now;
                 AutomaticCount := 0;
                 Push := -1;
                 FOR i := 0 TO LAST_OUTPUT DO
