@@ -11,6 +11,7 @@ MAX_LANES = 4
 LEAST_VIEWS = 4
 LEAST_SEEN_PCT = 60  # as much as two opposite views show, and a turn of 100 degrees
 SEAT_SHARE = 0.25  # of the pitch: a fruit further than this from its cup's middle is not seated
+_SETTLED_CUPS, _SETTLED_SHARE = 2, 0.25  # the end of the view in which a cup's frame may be lost
 
 
 class Rollers(Section):
@@ -51,3 +52,8 @@ class Rollers(Section):
     def seat_mm(self) -> float:
         """How far a seated fruit may lie from its cup's middle."""
         return SEAT_SHARE * self.pitch_mm
+
+    @property
+    def settled_mm(self) -> float:
+        """How far past the view's middle a fruit may still change cups, and must be watched."""
+        return self.view_mm / 2 - min(_SETTLED_CUPS * self.pitch_mm, _SETTLED_SHARE * self.view_mm)

@@ -4,8 +4,10 @@ A camera that is triggered once a cup shows every fruit at the same places in ev
 fruit is known by its cup, and the cup by where the belt was when the frame was exposed.
 """
 
+import bisect
 from collections import deque
 from collections.abc import Callable
+from itertools import pairwise
 
 from station.config.line import LineConfig
 from station.config.rollers import Rollers
@@ -24,7 +26,6 @@ from station.line.surveys import LayOut, LookAt, Order, Subject, Survey
 from station.line.tracker import Tracker, tag_of
 
 MOST_VIEWS = 20
-WATCHED_SHARE = 0.75  # of the view: a cup that no frame shows beyond this may have changed unseen
 _LANE_REACH = 0.75  # of the pitch: a fruit further from every lane is on another machine
 _STARVED_ROWS = 50
 
@@ -53,6 +54,7 @@ class RollerFollower(Follower):
         self._least_step_mm = rollers.view_mm / MOST_VIEWS
         # Past this, a row waits no longer for its last frame.
         self._given_up_mm = config.seen_mm + config.belt.fastest_mm_s * spare_s / 2
+        self._between_lanes_mm = [(a + b) / 2 for a, b in pairwise(rollers.lanes_mm)]
         self._starved_rows = [0] * config.lanes
         self.restart(eye_blocked=False)
 
@@ -127,7 +129,7 @@ class RollerFollower(Follower):
         sitters: list[list[list[Sitter]]] = [[[] for _ in rows] for _ in lanes_mm]
         for number, place in enumerate(survey.places if rows else ()):
             i = round((rows[0].seen_to_mm - place.along_mm) / pitch_mm)
-            _, lane = min((abs(place.across_mm - mm), lane) for lane, mm in enumerate(lanes_mm))
+            lane = bisect.bisect_left(self._between_lanes_mm, place.across_mm)
             aside_mm = place.across_mm - lanes_mm[lane]
             if 0 <= i < len(rows) and abs(aside_mm) < _LANE_REACH * pitch_mm:
                 ahead_mm = place.along_mm - rows[i].seen_to_mm
@@ -141,13 +143,11 @@ class RollerFollower(Follower):
 
     def _release_to(self, middle_mm: float) -> None:
         """The rows ahead of this coordinate will be in no more frames."""
-        rows, view_mm = self._chain.rows, self._rollers.view_mm
+        rows = self._chain.rows
         while rows and rows[0].middle_mm < middle_mm:
             row = rows.popleft()
             for lane in self._lanes if row.seats else ():
                 if fruit := lane.leave(row, rows[0] if rows else None):
-                    if row.seen_to_mm < (WATCHED_SHARE - 0.5) * view_mm:
-                        self._tracker.doubt(fruit, Doubt.MISSING_VIEW)
                     self._order(LayOut(fruit.id))
             if self._tracker.scales and row.seen_to_mm >= 0:
                 for number, seat in enumerate(row.seats):

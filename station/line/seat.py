@@ -13,5 +13,6 @@ class Seat:
     empty_frames: int = 0
     """In a row, up to the last."""
     width_mm: float | None = None
-    """Of its fruit, when that was last seen whole."""
+    band: bytes = b""
+    """Both of its fruit, when that was last seen whole."""
     looks: int = 0

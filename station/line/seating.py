@@ -14,6 +14,7 @@ from station.line.chain import Row
 from station.line.fruit import Fruit
 from station.line.seat import Seat
 from station.line.surveys import Place
+from station.line.swaps import swapped
 from station.line.tracker import Tracker
 
 _GONE_FRAMES = 2
@@ -48,7 +49,9 @@ class Seating:
             rollers.seat_mm,
             min(config.belt.max_fruit_mm, rollers.pitch_mm),
         )
-        self._sitters_seen = 0
+        self._settled_mm, self._sitters_seen = rollers.settled_mm, 0
+        self._passed = Seat()
+        """The cup that last left the view, which a fruit in view can still reach."""
 
     def take_in(
         self, rows: Sequence[Row], sitters: Sequence[Sequence[Sitter]]
@@ -59,6 +62,10 @@ class Seating:
         changes = [0 if s.held is None else n - s.held for s, n in zip(seats, counts, strict=True)]
         if any(changes):
             self._trace_hops(seats, changes)
+        bands = [in_cup[0].place.band if len(in_cup) == 1 else b"" for in_cup in sitters]
+        for i in swapped([seat.band for seat in seats], bands):
+            self._doubt(seats[i : i + 2], Doubt.UNSEATED)
+        padded = [self._passed, *seats]  # in which cup i is at i + 1
         for i, (row, seat, in_cup) in enumerate(zip(rows, seats, sitters, strict=True)):
             arrived = changes[i] > 0 and (seat.held or seat.empty_frames >= _GONE_FRAMES)
             if in_cup and seat.fruit is None:
@@ -68,10 +75,10 @@ class Seating:
             if counts[i] > 1:
                 self._doubt([seat], Doubt.SHARED_CUP)
             if arrived or (seat.fruit and seat.empty_frames == _GONE_FRAMES):
-                self._doubt(seats[max(i - 1, 0) : i + 2], Doubt.UNSEATED)
+                self._doubt(padded[i : i + 3], Doubt.UNSEATED)
         for i, (seat, in_cup) in enumerate(zip(seats, sitters, strict=True)):
             for sitter in in_cup:
-                self._check_seat(seats, i, sitter)
+                self._check_seat(padded, i + 1, sitter)
             # A fruit in doubt is looked at once, so that its record has a picture.
             fruit, whole = seat.fruit, in_cup and not in_cup[0].place.cut
             if (
@@ -86,8 +93,12 @@ class Seating:
     def leave(self, row: Row, behind: Row | None) -> Fruit | None:
         """The row has had its last frame. Return its fruit, if it has views to lay out."""
         seat = row.seats[self._lane]
+        ahead, self._passed = self._passed, seat
         if seat.fruit and 0 < seat.empty_frames < _GONE_FRAMES:
-            self._doubt([seat, *(behind.seats[self._lane :][:1] if behind else ())], Doubt.UNSEATED)
+            next_seats = behind.seats[self._lane :][:1] if behind else []
+            self._doubt([ahead, seat, *next_seats], Doubt.UNSEATED)
+        if seat.fruit and row.seen_to_mm < self._settled_mm:  # it may have hopped forward unseen
+            self._doubt([ahead, seat], Doubt.MISSING_VIEW)
         return seat.fruit if seat.looks else None
 
     def _count(self, in_cup: Sequence[Sitter]) -> int:
@@ -108,6 +119,10 @@ class Seating:
                         reached.fruit, reached.looks = left.fruit, left.looks
                         left.fruit, left.looks = None, 0
                     left.empty_frames = _GONE_FRAMES  # its neighbours need not answer for it
+        # A loss and a gain further apart may be a row of fruit that have each moved one cup.
+        if min(changes) < 0 < max(changes):
+            changed = [i for i, change in enumerate(changes) if change]
+            self._doubt(seats[changed[0] : changed[-1] + 1], Doubt.UNSEATED)
 
     def _check_seat(self, seats: Sequence[Seat], i: int, sitter: Sitter) -> None:
         seat, place = seats[i], sitter.place
@@ -117,11 +132,11 @@ class Seating:
             self._doubt([seat], Doubt.SHARED_CUP)
         if abs(sitter.ahead_mm) > self._seat_mm:  # either cup may tip it
             other = i - 1 if sitter.ahead_mm > 0 else i + 1
-            self._doubt([seat, *seats[max(other, 0) : other + 1]], Doubt.UNSEATED)
+            self._doubt([seat, *seats[other : other + 1]], Doubt.UNSEATED)
         another = seat.width_mm and abs(place.width_mm / seat.width_mm - 1) > _SAME_WIDTH
         if another or abs(sitter.aside_mm) > self._seat_mm:
             self._doubt([seat], Doubt.UNSEATED)
-        seat.width_mm = place.width_mm
+        seat.width_mm, seat.band = place.width_mm, place.band
         self._sitters_seen += 1
         share, (ahead, aside) = max(1 / self._sitters_seen, 1 - _MEMORY), self.off_centre_mm
         self.off_centre_mm = (

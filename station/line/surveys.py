@@ -9,6 +9,10 @@ from typing import NamedTuple
 
 from station.line.clocks import Window
 
+BAND_CELLS, BAND_CELL_DEG = 8, 15
+BAND_ROWS = 3
+BAND_COLOURS = 2 * BAND_ROWS
+
 
 class Place(NamedTuple):
     """Where a fruit lies in a frame."""
@@ -23,6 +27,9 @@ class Place(NamedTuple):
     """Its greatest, whichever way it lies."""
     cut: bool = False
     touching: bool = False
+    band: bytes = b""
+    """The skin of a whole fruit, in cells along the way that it rolls. Each row of a cell has the
+    thousandths of its light that are red and green, as float32."""
 
 
 @dataclass(frozen=True, slots=True)

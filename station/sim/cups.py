@@ -36,6 +36,8 @@ class _Pose:
     aside_mm: float
     start: float
     grip: float
+    leap: tuple[float, float, float] | None = None
+    """How far ahead of its new cup it began, where the chain then was, and the travel it takes."""
 
 
 class Cups(Belt):
@@ -69,6 +71,16 @@ class Cups(Belt):
         if body.landed is None and self.around(body, 0) == [body]:
             body.origin_mm = body.eye_mm = body.eye_mm + cups_back * self._rollers.pitch_mm
 
+    def swap(self, body: Body, leap_mm: float) -> None:
+        near = self.around(body, 1) if body.landed is None else []
+        behind = [other for other in near if other.eye_mm > body.eye_mm]
+        if len(behind) == 1 and self.around(body, 0) == [body]:
+            for each, cups_back in ((body, 1), (behind[0], -1)):
+                back_mm = cups_back * self._rollers.pitch_mm
+                each.origin_mm = each.eye_mm = each.eye_mm + back_mm
+                if leap_mm:
+                    self._poses[each.number].leap = back_mm, self.position_mm, leap_mm
+
     def around(self, body: Body, cups: int) -> list[Body]:
         """The fruit of its lane within so many cups of it, itself included."""
         within_mm = (cups + 0.5) * self._rollers.pitch_mm
@@ -88,13 +100,17 @@ class Cups(Belt):
 
     def shown(self) -> tuple[Shown, ...]:
         pitch_mm, by_cup = self._rollers.pitch_mm, defaultdict(list)
+        middle_mm, reach_mm = self.past_mm(0), self._reach_mm
         for body in self.bodies.values():
-            if abs(self.past_mm(body.eye_mm)) < self._reach_mm:
+            if -reach_mm < middle_mm - body.eye_mm < reach_mm:
                 by_cup[body.lane, round(body.eye_mm / pitch_mm)].append(body)
         shown = []
         for (lane, _), bodies in by_cup.items():
             for i, body in enumerate(bodies):
-                pose, past_mm = self._poses[body.number], self.past_mm(body.eye_mm)
+                pose, past_mm = self._poses[body.number], middle_mm - body.eye_mm
+                if pose.leap:
+                    ahead_mm, from_mm, leap_mm = pose.leap
+                    past_mm += ahead_mm * max(1 - (self.position_mm - from_mm) / leap_mm, 0)
                 squeeze_mm = (-1) ** i * pitch_mm * (len(bodies) > 1)
                 along_mm = past_mm + pose.ahead_mm + _SQUEEZED[0] * squeeze_mm
                 across_mm = self._rollers.lanes_mm[lane] + pose.aside_mm + _SQUEEZED[1] * squeeze_mm

@@ -23,6 +23,7 @@ class Faults:
     dead_encoder: float = 0
     # Only on rollers, where `close_pair` is two fruit in a cup.
     hop: float = 0
+    swap: float = 0
     stuck: float = 0
     missed_cup: float = 0
     stray_pulse: float = 0

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import cached_property, partial
 
 from station.config.line import LineConfig
-from station.line.rolling import WATCHED_SHARE
 from station.sim.belt import Body
 from station.sim.cups import Cups
 from station.sim.plc import SimulatedPlc
@@ -15,6 +14,8 @@ _FED_CUPS_AHEAD = 2  # of the cup sensor
 _STRAY_FLAG = 0.05  # of the pitch
 _ROLLS_BACK = 0.8  # the chance that a hop is against the chain's travel
 _NEAR_CUPS = 2
+_LEAP_S = 0.24  # to rise 70 mm over a neighbour and fall again
+_LONGEST_LEAP_CUPS = 3
 
 
 class RollerRig(Rig):
@@ -69,17 +70,31 @@ class RollerRig(Rig):
         if self._strikes("close_pair") and self.belt.fed < self.supply:
             first.touched = self._seat(lane, eye_mm).touched = True
         elif self._strikes("hop"):
-            assert self._config.rollers
-            # Nothing can tell of a hop where the camera does not watch both cups.
-            view_mm, margin_mm = self._config.rollers.view_mm, _NEAR_CUPS * self._pitch_mm
-            at_mm = self._random.uniform(margin_mm, WATCHED_SHARE * view_mm - margin_mm)
-            entry_mm = eye_mm + self._config.stations[0].offset_mm - view_mm / 2
             cups_back = 1 if self._random.random() < _ROLLS_BACK else -1
-            self.belt.marks.at(entry_mm + at_mm, partial(self.hop, first, cups_back))
+            self._while_turning(eye_mm, partial(self.hop, first, cups_back))
+        elif self._strikes("swap"):
+            leap_mm = min(self.belt.speed_mm_s * _LEAP_S, _LONGEST_LEAP_CUPS * self._pitch_mm)
+            self._while_turning(eye_mm, partial(self.swap, first, leap_mm), leap_mm)
         self._tempt_fate()
+
+    def _while_turning(self, eye_mm: float, move: Callable[[], None], takes_mm: float = 0) -> None:
+        """Have a fruit move anywhere from before the view to where it must have settled."""
+        rollers = self._config.rollers
+        assert rollers
+        first_mm = -rollers.view_mm / 2 - self._pitch_mm
+        past_mm = self._random.uniform(first_mm, max(rollers.settled_mm - takes_mm, first_mm))
+        self.belt.marks.at(eye_mm + self._config.stations[0].offset_mm + past_mm, move)
 
     def hop(self, body: Body, cups_back: int) -> None:
         self.belt.hop(body, cups_back)
+        self._disturb(body)
+
+    def swap(self, body: Body, leap_mm: float = 0) -> None:
+        """Have it change cups with the fruit behind, while the chain travels so far."""
+        self.belt.swap(body, leap_mm)
+        self._disturb(body)
+
+    def _disturb(self, body: Body) -> None:
         for near in self.belt.around(body, _NEAR_CUPS):
             near.touched = True
 

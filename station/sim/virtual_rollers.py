@@ -2,15 +2,17 @@
 
 import math
 from collections import defaultdict
-from functools import partial
+from functools import lru_cache, partial
 from itertools import pairwise
 from typing import Protocol
+
+import numpy as np
 
 from station.config.line import LineConfig
 from station.line.admission import stale_look_s
 from station.line.fruit import Sighting
 from station.line.routing import Program
-from station.line.surveys import LayOut, LookAt, Place, Survey
+from station.line.surveys import BAND_CELLS, BAND_COLOURS, LayOut, LookAt, Place, Survey
 from station.sim.cups import Shown
 from station.sim.rig import Exposure, Harvest
 from station.sim.roller_rig import RollerRig
@@ -20,6 +22,13 @@ from station.vision.view import Surface, View
 # As `vision/rolling/globe.py` has it for one view, and for a whole turn.
 _ONE_VIEW_PCT, _WHOLE_TURN_PCT = 30.0, 92.0
 _VIEW_SPAN = 2.0  # radians: a longer turn between two views leaves skin unseen
+
+
+@lru_cache(maxsize=1024)
+def _made_up_band(number: int) -> bytes:
+    """No two fruit here look alike."""
+    thousandths = np.random.default_rng(number).uniform(200, 600, (BAND_CELLS, BAND_COLOURS))
+    return thousandths.astype(np.float32).tobytes()
 
 
 class RolledHarvest(Harvest, Protocol):
@@ -49,10 +58,14 @@ class VirtualRollers(Virtual):
         self._frames += 1
         found = self._held[self._frames] = [s for s in exposure.shown if self.sees(s)]
         self._held.pop(self._frames - 64, None)
-        sized = ((shown, self._harvest.diameter_mm(shown.number)) for shown in found)
-        places = (Place(shown.along_mm, shown.across_mm, mm, mm) for shown, mm in sized)
-        self.controller.surveyed(Survey(self._frames, exposure.window_s, tuple(places)))
+        self.controller.surveyed(
+            Survey(self._frames, exposure.window_s, tuple(map(self._place, found)))
+        )
         self._transmit()
+
+    def _place(self, shown: Shown) -> Place:
+        mm, band = self._harvest.diameter_mm(shown.number), _made_up_band(shown.number)
+        return Place(shown.along_mm, shown.across_mm, mm, mm, False, False, band)
 
     def _tell_cameras(self) -> None:
         for order in self.controller.orders:

@@ -12,7 +12,7 @@ from station.sim.virtual_rollers import VirtualRollers
 from tests.line.rollers import virtual_rollers
 from tests.line.test_properties import EVERYDAY, assert_books_balance, seeds
 
-OF_CUPS = "hop", "stuck", "missed_cup", "stray_pulse"
+OF_CUPS = "hop", "swap", "stuck", "missed_cup", "stray_pulse"
 machines = st.fixed_dictionaries(
     {
         "rate": st.sampled_from([10, 30, 60]),
@@ -45,8 +45,7 @@ def test_with_no_fault_every_fruit_reaches_its_outlet_in_its_own_lane(lanes, rat
 
 @given(
     seeds,
-    # The rig stops dead. From 3 m/s or more, that misplaces a free-running frame by a cup's reach.
-    machines.filter(lambda m: not m["free"] or m["rate"] / m["lanes"] <= 15),
+    machines,
     st.dictionaries(st.sampled_from(EVERYDAY + OF_CUPS), st.floats(0.01, 0.08), min_size=1),
 )
 @settings(max_examples=60)
@@ -69,7 +68,7 @@ def test_no_fault_at_all_misroutes_a_fruit(seed, machine):
 @given(seeds, machines)
 @settings(max_examples=30)
 def test_a_storm_of_hops_and_lost_frames_misroutes_none(seed, machine):
-    faults = {"hop": 0.3, "close_pair": 0.1, "lost_frame": 0.1}
+    faults = {"hop": 0.3, "swap": 0.1, "close_pair": 0.1, "lost_frame": 0.1}
     line, _ = sort(80, seed=seed, faults=faults, max_rechecks_in_a_row=0, **machine)
     assert line.rig.injected["hop"] and line.rig.tally.misrouted == 0
 

@@ -14,9 +14,14 @@ from tests.line.rollers import Rolled, virtual_rollers
 PITCH_MM = 95
 
 
+class OfOneSize(Rolled):
+    def diameter_mm(self, number):
+        return 70
+
+
 def fed_by_hand(cups, kind=VirtualRollers):
     """A lane with fruit in just these cups, run until the first is in the middle of the view."""
-    line = virtual_rollers(lanes=1, rate=10, harvest=Rolled(only="premium"), kind=kind)
+    line = virtual_rollers(lanes=1, rate=10, harvest=OfOneSize(only="premium"), kind=kind)
     line.rig.supply = 0
     line.controller.start()
     line.run_for(1)
@@ -52,6 +57,40 @@ def test_a_fruit_that_takes_the_place_of_another_between_frames_is_not_taken_for
     for body in reversed(bodies):
         line.rig.hop(body, 1)
     assert fates(line, bodies)[0] == ["recheck"] * 3
+
+
+def test_two_fruit_of_one_size_that_swap_between_frames_are_told_by_their_skin():
+    line, bodies = fed_by_hand([0, 1, 2, 3])
+    line.rig.swap(bodies[1])
+    assert fates(line, bodies)[0] == ["premium", "recheck", "recheck", "premium"]
+
+
+def test_two_that_look_alike_too_are_seen_out_of_their_seats_as_they_pass():
+    class Alike(VirtualRollers):
+        def _place(self, shown):
+            return super()._place(shown._replace(number=0))
+
+    line, bodies = fed_by_hand([0, 1], Alike)
+    line.rig.swap(bodies[0], leap_mm=0.24 * line.rig.belt.speed_mm_s)
+    assert fates(line, bodies)[0] == ["recheck"] * 2
+
+
+def test_a_row_of_fruit_that_each_move_one_cup_between_frames_are_all_rechecked():
+    line, bodies = fed_by_hand(range(5))
+    for body in reversed(bodies):
+        line.rig.hop(body, 1)
+    assert fates(line, bodies)[0] == ["recheck"] * 5
+
+
+@pytest.mark.parametrize(("past_mm", "frames_lost"), [(520, False), (400, True)])
+def test_a_hop_forward_at_the_end_of_the_view_spoils_the_cup_that_has_left_it(past_mm, frames_lost):
+    line, bodies = fed_by_hand([0, 1])
+    while line.rig.belt.past_mm(bodies[1].eye_mm) < past_mm:
+        line.run_for(0.005)
+    line.rig.hop(bodies[1], -1)
+    if frames_lost:
+        line.rig._to_camera = lambda exposure: None
+    assert fates(line, bodies)[0] == ["recheck"] * 2
 
 
 def test_two_fruit_fed_into_one_cup_are_rechecked_and_their_neighbours_are_not():
