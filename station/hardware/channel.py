@@ -53,6 +53,8 @@ class Channel:
         start, stop = self._sent, min(len(self._outbox), self._window)
         if now_s >= self.resend_at_s:
             start, self.resends = 0, self.resends + 1
+        elif start == stop and not self._owes_ack:
+            return b""
         if start == 0 < stop:
             self.resend_at_s = now_s + RESEND_S
         packets = self._packets(start, stop)

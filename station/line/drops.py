@@ -30,9 +30,12 @@ class Drops:
         self._lit: dict[int, bool] = {}
         self._pulsing: set[str] = set()
         self._signalled_s: dict[str, float] = {}
+        self._tended: int | None = None
+        """The packer's revision, while nothing is to be done until that changes."""
 
     def restart(self) -> None:
         """The board has forgotten what it was told."""
+        self._tended = None
         self._lit.clear()
         self._pulsing.clear()
 
@@ -70,7 +73,11 @@ class Drops:
 
     def tend(self, now_s: float, armed: bool) -> None:
         packer = self._packer
-        for name in [name for name in packer.cartons if packer.is_full(name)]:
+        if self._tended == packer.revision:
+            return
+        waiting = [name for name in packer.cartons if packer.is_full(name)]
+        self._tended = None if waiting else packer.revision
+        for name in waiting:
             self._signal(name, self._config.outlets[name], now_s, armed)
         for lamp, name in self._lamps.items():
             if self._lit.get(lamp) != (full := packer.is_full(name)):

@@ -23,6 +23,8 @@ class Packer:
         """The one at each outlet, until it is taken."""
         self.blocked: set[tuple[str, ...]] = set()
         """Partners that have had to let a fruit ride on, and are all still full."""
+        self.revision = 0
+        """It rises whenever `cartons` or `blocked` changes."""
         self._coming: dict[str, dict[int, float]] = {name: {} for name in outlets}
         self._endings: dict[str, Ending] = {}
         self._credits: dict[tuple[str, ...], dict[str, float]] = defaultdict(dict)
@@ -49,6 +51,7 @@ class Packer:
             return partners
         if not (free := [name for name in partners if self._has_room(name, program)]):
             self.blocked.add(partners)
+            self.revision += 1
             return Doubt.OUTLETS_FULL
         begun = [n for n in free if n in self.cartons and program.outlets[n].share is None]
         if begun:
@@ -138,10 +141,12 @@ class Packer:
 
     def _unblock(self, name: str) -> None:
         self.blocked = {partners for partners in self.blocked if name not in partners}
+        self.revision += 1
 
     def _change(self, carton: Carton, **fields: Any) -> None:
         self.cartons[carton.outlet] = changed = replace(carton, **fields)
         self.changes.append(changed)
+        self.revision += 1
 
 
 def _suits(carton: Carton, program: Program) -> bool:

@@ -14,7 +14,7 @@ from station.sim.timeline import Timeline
 FLOOR = "floor"  # where a glancing blow sends a fruit
 _G_PER_MM3 = 0.00043  # of the diameter cubed: a 75 mm apple weighs 180 g
 _WEIGHT_SPREAD = 0.05
-_DISORDER_MM = 500.0  # one of a close pair may lie this far behind the fruit fed after it
+_DISORDER_MM = 500.0  # a fruit that hops, or one of a close pair, may lie this far out of its order
 
 
 @dataclass(slots=True)
@@ -115,12 +115,19 @@ class Belt:
     def _sweep(self, paddle: Paddle, since_mm: float) -> None:
         """A paddle takes every fruit that came before it while it was out."""
         low, high = sorted((since_mm, self.position_mm))
-        for body in list(self.bodies.values()):
-            if body.origin_mm is not None and body.lane == paddle.lane:
-                at_paddle_mm = body.origin_mm + body.slip_mm + self._offsets_mm[paddle.output]
-                miss_mm = max(low - at_paddle_mm, at_paddle_mm - high) - paddle.outlet.width_mm / 2
+        offset_mm, half_mm = self._offsets_mm[paddle.output], paddle.outlet.width_mm / 2
+        first_mm, last_mm = low - offset_mm - half_mm, high - offset_mm + half_mm
+        struck = []
+        for body in self.bodies.values():
+            if body.lane == paddle.lane and body.origin_mm is not None:
+                at_mm = body.origin_mm + body.slip_mm
+                if at_mm > last_mm + _DISORDER_MM + body.diameter_mm:
+                    break
+                miss_mm = first_mm - at_mm if at_mm < first_mm else at_mm - last_mm
                 if miss_mm < self._target_mm(body) / 2:
-                    self._land(body, paddle.name if miss_mm <= 0 else FLOOR)
+                    struck.append((body, paddle.name if miss_mm <= 0 else FLOOR))
+        for body, place in struck:
+            self._land(body, place)
 
     def _target_mm(self, body: Body) -> float:
         """The length of what a paddle can strike."""

@@ -1,10 +1,12 @@
 """The rules of docs/protocol.md in Python, which a board keeps whatever it speaks."""
 
 import bisect
+import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import attrgetter
 
 from station.config.line import CLOCK_COUNT_S
 from station.hardware.channel import Channel
@@ -15,13 +17,15 @@ from station.line.messages import SILENCE_SHIFT, TAGS, Flags, Result, Role, Wiri
 
 _MAX_PULSE_100US = 20_000
 _STOP_DEBOUNCE_S = 0.001
+_FLAGS = [flag.value for flag in Flags]
 
 
 @dataclass(slots=True, eq=False)
 class _Entry:
     output: int
     tag: int
-    position: int
+    due: int
+    """On a count that does not wrap."""
     push_at_s: float = math.inf
     """For a transfer push that has reached its position: when it stops waiting."""
     released: bool = False
@@ -35,9 +39,10 @@ class _Input:
     counts_at_s: float = math.inf
 
     def sample(self, raised: bool, now_s: float) -> None:
-        counts_at_s = min(self.counts_at_s, now_s + _STOP_DEBOUNCE_S)
-        self.held = raised and (self.held or now_s >= counts_at_s)
-        self.counts_at_s = counts_at_s if raised and not self.held else math.inf
+        if not raised or now_s >= self.counts_at_s:
+            self.held, self.counts_at_s = raised, math.inf
+        elif not self.held:
+            self.counts_at_s = min(self.counts_at_s, now_s + _STOP_DEBOUNCE_S)
 
 
 @dataclass(slots=True)
@@ -91,7 +96,8 @@ class BoardRules(ABC):
         self._tag = 0
         self._front: int | None = None
         self._edge: tuple[float, int] | None = None
-        self._now_s, self._heard_s, self._position = 0.0, 0.0, 0
+        self._now_s = self._heard_s = 0.0
+        self._travel = self._position = 0
 
     @property
     def feeding(self) -> bool:
@@ -110,7 +116,7 @@ class BoardRules(ABC):
         counts = math.inf
         for entry in self._queue:
             if entry.push_at_s == math.inf:
-                counts = self._counts_to(entry)
+                counts = entry.due - self._travel
                 break
             times.append(entry.push_at_s)
         if self._channel:
@@ -140,8 +146,9 @@ class BoardRules(ABC):
         self._read_eye()
 
     def _act(self) -> None:
-        for output in [output for output, at_s in self._off_at_s.items() if self._now_s >= at_s]:
-            self._switch_off(output)
+        for output, at_s in list(self._off_at_s.items()):
+            if self._now_s >= at_s:
+                self._switch_off(output)
         self._run_queue()
         if self._channel and self._now_s >= self._heard_s + self._timeout_s:
             self._end_session()
@@ -169,8 +176,9 @@ class BoardRules(ABC):
         return self._encoder.heard_s + self._silence_s if watched else math.inf
 
     def _read_position(self) -> None:
-        counts = int(self._now_s // CLOCK_COUNT_S) if self._no_encoder else self.encoder_counts
-        self._position = (self._first_count + counts) % WRAP
+        clocked = self._no_encoder
+        self._travel = int(self._now_s // CLOCK_COUNT_S) if clocked else self.encoder_counts
+        self._position = (self._first_count + self._travel) % WRAP
 
     def _may_arm(self) -> bool:
         blind = self._no_encoder and self._belt_stop.held
@@ -247,15 +255,13 @@ class BoardRules(ABC):
         elif signed(position - self._position) < 0:
             self._report_outcome(output, tag, Result.MISSED)
         else:
-            bisect.insort(self._queue, _Entry(output, tag, position), key=self._counts_to)
-
-    def _counts_to(self, entry: _Entry) -> int:
-        return signed(entry.position - self._position)
+            due = self._travel + signed(position - self._position)
+            bisect.insort(self._queue, _Entry(output, tag, due), key=attrgetter("due"))
 
     def _run_queue(self) -> None:
         reached = []
         for entry in self._queue:
-            if self._counts_to(entry) <= 0:
+            if entry.due <= self._travel:
                 reached.append(entry)
             elif entry.push_at_s < math.inf:
                 entry.push_at_s = math.inf  # the belt has rolled back
@@ -263,7 +269,7 @@ class BoardRules(ABC):
                 break
         for entry in reached:
             setting = self._outputs[entry.output]
-            late = entry.push_at_s == math.inf and -self._counts_to(entry) > self._late_counts
+            late = entry.push_at_s == math.inf and self._travel - entry.due > self._late_counts
             if setting.role == Role.TRANSFER and not late:
                 entry.push_at_s = min(entry.push_at_s, self._now_s + setting.hold_ms / 1000)
                 if not entry.released and self._now_s < entry.push_at_s:
@@ -298,7 +304,7 @@ class BoardRules(ABC):
     def _report_status(self, token: int) -> None:
         running = not self._belt_stop.held
         levels = self._armed, self._stop_latched, running, self._eye, self.feeding
-        flags = sum(flag.value for flag, level in zip(Flags, levels, strict=True) if level)
+        flags = sum(itertools.compress(_FLAGS, levels))
         self._report(messages.Status(self._position, self._time_us(self._now_s), token, flags))
 
     def _report_outcome(self, output: int, tag: int, result: Result) -> None:

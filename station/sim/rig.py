@@ -92,14 +92,16 @@ class Rig:
             self._lags_s[transfer.output] = transfer.lag_ms / 1000
         self._moved_s = dict.fromkeys(self._lags_s, 0.0)
         self._cable = Cable(config.board, self.timers, self._random)
-        self._received = b""
+        self._received, self._stirred = b"", True
+        """Whether the board has news that is not the belt's travel."""
+        self._mm_per_count = config.belt.mm_per_count
         self._until_s: dict[str, float] = {}  # when each lasting fault ends
         self._boots = 0
         self._encoder_mm, self._troubled_to_mm = 0.0, -math.inf
         self._set_speed_mm_s = config.belt.speed_mm_s
         plc = config.board.plc
         self._make_board = make_board or (partial(SimulatedPlc, plc) if plc else SimulatedBoard)
-        self.crew = Crew(config, lambda after_s, do: self.timers.at(self.now_s + after_s, do))
+        self.crew = Crew(config, self._for_crew)
         self._boot()
         for i, station in enumerate(config.stations):
             if station.camera.trigger == "free":
@@ -111,23 +113,33 @@ class Rig:
         self._carry(data, self._reach_board)
 
     def next_event_s(self) -> float:
-        belt = self.belt
-        board_s, counts = self.board.due()
-        target_mm = belt.marks.next
-        if not self._under("dead_encoder"):
-            counted_mm = (self.board.encoder_counts + counts) * self._config.belt.mm_per_count
-            target_mm = min(target_mm, belt.position_mm + counted_mm - self._encoder_mm)
-        travel_mm = target_mm + _NUDGE * (1 + target_mm / 1e7) - belt.position_mm
-        moving_s = self.now_s + travel_mm / belt.speed_mm_s if belt.speed_mm_s > 0 else math.inf
-        return max(min(self.timers.next, board_s, moving_s), self.now_s)
+        return max(min(self.timers.next, self._physics_due_s()), self.now_s)
 
     def advance(self, until_s: float) -> None:
-        while (next_s := self.next_event_s()) <= until_s:
+        physics_s, marks = self._physics_due_s(), self.belt.marks
+        while (next_s := max(min(self.timers.next, physics_s), self.now_s)) <= until_s:
+            mark_mm = marks.next
             self._move_to(next_s)
-            self.belt.marks.run_to(self.belt.position_mm)
+            marks.run_to(self.belt.position_mm)
             self.timers.run_to(next_s)
-            self._run_board()
+            # Most events are the host's or the cable's, of which the board knows nothing.
+            if self._stirred or next_s >= physics_s or marks.next != mark_mm:
+                self._run_board()
+                physics_s = self._physics_due_s()
         self._move_to(until_s)
+
+    def _physics_due_s(self) -> float:
+        """When the board next has something to do, or the belt reaches its next mark."""
+        belt, mm_per_count = self.belt, self._mm_per_count
+        board_s, counts = self.board.due()
+        if belt.speed_mm_s <= 0:
+            return board_s
+        target_mm = belt.marks.next
+        if not self._under("dead_encoder"):
+            counted_mm = (self.board.encoder_counts + counts) * mm_per_count
+            target_mm = min(target_mm, belt.position_mm + counted_mm - self._encoder_mm)
+        travel_mm = target_mm + _NUDGE * (1 + target_mm / 1e7) - belt.position_mm
+        return min(board_s, self.now_s + travel_mm / belt.speed_mm_s)
 
     def inject(self, fault: str) -> None:
         """Start one of the faults that is not a single frame's."""
@@ -153,7 +165,7 @@ class Rig:
         self._until_s[fault] = max(self._until_s.get(fault, 0), self.now_s + seconds)
         self.timers.at(self.now_s + seconds, self._drive)
         self._drive()
-        self._run_board()
+        self.timers.at(self.now_s, self._drive)  # so that the board hears of it at once
 
     def _make_belt(self, config: LineConfig, on_landing: Callable[[Body], None]) -> Belt:
         return Belt(config, on_landing)
@@ -162,6 +174,7 @@ class Rig:
         return self.now_s < self._until_s.get(fault, 0)
 
     def _drive(self) -> None:
+        self._stirred = True
         stopped = self._under("belt_stop") or self._under("emergency_stop")
         self.belt.speed_mm_s = 0 if stopped else self._set_speed_mm_s
         harmless = {"belt_stop"} if self._config.belt.counts_per_mm else set()
@@ -174,7 +187,7 @@ class Rig:
         self._boots += 1
         self._booted_s, self._encoder_mm = self.now_s, 0.0
         # Both counters wrap within the first seconds, so that every run crosses a wrap.
-        counts = WRAP - round(20 * self._pitch_mm / self._config.belt.mm_per_count)
+        counts = WRAP - round(20 * self._pitch_mm / self._mm_per_count)
         # At rates that no real belt reaches, no real board's memory would do either.
         room = max(1, math.ceil(self._config.simulation.rate_per_s / 10))
         depths = min(32 * room, 255), 40 * room * 2 ** (room > 1)
@@ -192,8 +205,8 @@ class Rig:
         self.now_s = time_s
 
     def _run_board(self) -> None:
-        board = self.board
-        board.encoder_counts = int(self._encoder_mm / self._config.belt.mm_per_count)
+        board, self._stirred = self.board, False
+        board.encoder_counts = int(self._encoder_mm / self._mm_per_count)
         board.eye_blocked = self.belt.in_beam > 0 or self._under("jam")
         board.emergency_stop = self._under("emergency_stop")
         board.belt_running = self.running_wired and self.belt.speed_mm_s > 0
@@ -207,6 +220,14 @@ class Rig:
 
     def _reach_board(self, data: bytes) -> None:
         self._received += data
+        self._stirred = True
+
+    def _for_crew(self, after_s: float, action: Callable[[], None]) -> None:
+        def act() -> None:
+            action()
+            self._stirred = True
+
+        self.timers.at(self.now_s + after_s, act)
 
     def _switched(self, output: int, on: bool) -> None:
         if output in self._lags_s:
