@@ -85,7 +85,6 @@ class RollerFollower(Follower):
     def offer(self, frame: Sighting | Survey) -> None:
         if isinstance(frame, Survey):
             self._now_s = max(self._now_s, frame.exposed_s[1])
-            self._workload.add_frame(frame.took_s, self._now_s)
             (self._placer if self._free else self._matcher).offer(frame)
             return
         self._workload.answer(frame)

@@ -6,58 +6,37 @@ import numpy as np
 from station.config.line import Station
 from station.config.rollers import Rollers
 from station.errors import InputError
-from station.line.surveys import BAND_CELL_DEG, BAND_CELLS, BAND_ROWS, Place
-from station.vision.compiled import Array
-from station.vision.measure import width_of
+from station.line.surveys import Place
+from station.service.bands import band_of
+from station.vision.features.shape import width_of
 from station.vision.optics import Optics
 from station.vision.pixels.frame import Frame
-from station.vision.pixels.sampling import Grid, sample
+from station.vision.pixels.sampling import Box
 from station.vision.rolling.survey import Found
 from station.vision.traffic import DIRECTIONS
 
-_SIDE = 10  # pixels, across the thumbnail from which a fruit's band is taken
-# In the fruit's radii: the thumbnail's reach, that of the band's rows, and how far a cell spreads.
-_REACH, _ROWS_REACH, _SPREAD_ALONG, _SPREAD_ACROSS = 0.83, 0.45, 0.2, 0.3
-_CLEAR_OF_RIM = 0.92
-
-
-def _band_weights() -> Array:
-    """From a thumbnail's (across, along) pixels to cells that are evenly spaced round a ball."""
-    along = (2 * np.arange(_SIDE) + 1 - _SIDE) * _REACH / _SIDE
-    across = along[:, None]
-    bearings = np.radians(BAND_CELL_DEG * (np.arange(BAND_CELLS) - (BAND_CELLS - 1) / 2))
-    rows = np.linspace(-_ROWS_REACH, _ROWS_REACH, BAND_ROWS)[:, None, None]
-    middles = np.sin(bearings)[:, None, None, None] * np.sqrt(1 - rows**2)
-    weights = (
-        np.maximum(1 - abs(along - middles) / _SPREAD_ALONG, 0)
-        * np.maximum(1 - abs(across - rows) / _SPREAD_ACROSS, 0)
-        * (np.hypot(along, across) < _CLEAR_OF_RIM)
-    ).reshape(BAND_CELLS * BAND_ROWS, -1)
-    return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
-
-
-_BAND_WEIGHTS = _band_weights()
+_REACH = 0.75  # of the pitch, from a lane's middle: the edge of a large fruit that is badly seated
 
 
 def place_of(found: Found, frame: Frame, optics: Optics, travel: str) -> Place:
     """Where a fruit lies over the chain, with the lens's distortion and perspective undone."""
     outline_mm, middle_mm = optics.to_mm(found.outline, frame)
-    downstream = np.array(DIRECTIONS[travel])
-    along_mm, across_mm = middle_mm @ downstream, middle_mm @ np.abs(downstream[::-1])
+    (right, down), (x_mm, y_mm) = DIRECTIONS[travel], middle_mm.tolist()
+    along_mm, across_mm = x_mm * right + y_mm * down, y_mm if right else x_mm
     size_mm = width_of(outline_mm), 2 * cv2.minEnclosingCircle(outline_mm)[1]
-    band = b"" if found.cut else _band_of(found, frame, travel)
-    return Place(float(along_mm), float(across_mm), *size_mm, found.cut, found.touching, band)
+    band = b"" if found.cut else band_of(found, frame, sideways=bool(right))
+    return Place(along_mm, across_mm, *size_mm, found.cut, found.touching, band)
 
 
-def _band_of(found: Found, frame: Frame, travel: str) -> bytes:
-    step_px = max(_REACH * found.width_px / _SIDE, 1.0)
-    half_px = step_px * _SIDE / 2
-    grid = Grid(found.x_px - half_px, found.y_px - half_px, step_px, _SIDE, _SIDE)
-    planes = sample(frame, grid, max_rows=1)
-    if not DIRECTIONS[travel][0]:
-        planes = planes.transpose(0, 2, 1)
-    rgb = _BAND_WEIGHTS @ planes.reshape(3, -1).T
-    return bytes((rgb[:, :2] * (1000 / (rgb.sum(axis=1, keepdims=True) + 1))).tobytes())
+def lanes_box(rollers: Rollers, frame: Frame, optics: Optics, station: Station) -> Box:
+    """The part of the picture in which the lanes' fruit can lie."""
+    box, across = list(frame.box_of(station.roi_px)), abs(DIRECTIONS[station.camera.travel][0])
+    middle_px, reach_mm = (frame.width_px, frame.height_px)[across] / 2, _REACH * rollers.pitch_mm
+    scales = optics.scales_mm_per_px()
+    first, last = rollers.lanes_mm[0] - reach_mm, rollers.lanes_mm[-1] + reach_mm
+    box[across] = max(box[across], middle_px + min(first / scale for scale in scales))
+    box[across + 2] = min(box[across + 2], middle_px + max(last / scale for scale in scales))
+    return box[0], box[1], box[2], box[3]
 
 
 def check_field(rollers: Rollers, frame: Frame, optics: Optics, station: Station) -> None:
