@@ -12,6 +12,7 @@ from station.line.clocks import Window
 from station.line.fruit import Sighting
 from station.line.surveys import Place
 from station.records.album import Kept, RollerAlbum
+from station.vision.lens_watch import Specks
 from station.vision.measure import Measurer
 from station.vision.pixels.frame import Frame
 from station.vision.rolling.look import Look, look_at
@@ -64,6 +65,7 @@ class Mapper:
         # Any more than fit in the view were on a schedule that has been voided.
         rows = round(2 + config.rollers.view_mm / config.rollers.pitch_mm)
         self._most_fruit = 2 * rows * config.lanes // one_of
+        self._specks = Specks(rows)
 
     def measure_with(self, measurer: Measurer) -> None:
         """Fruit that are in view keep the measurer that they came in with."""
@@ -104,9 +106,13 @@ class Mapper:
     def kept(self, fruit_id: int, raw: bool) -> Kept:
         return self._album.kept(fruit_id, raw)
 
+    def sees_dirt(self) -> bool:
+        return self._specks.dirty
+
     def _take(self, shot: Shot, frame: Frame, sitting: Sitting) -> _Taken:
         start_s, cutout = self._clock(), None
         look = look_at(self._measurers.get(sitting.measured_as, self._newest), frame, sitting.found)
+        self._specks.observe(look.crop, look.defects, frame)
         if self._raw_every is not None and sitting.fruit_id % self._raw_every == 0:
             cutout = cut_out(self._shelf.get(shot.pixels), shot.pixel_format, sitting.found)
         when = shot.exposed_s, shot.delivered_s

@@ -12,9 +12,8 @@ from station.service.camera_worker import Job, Worker
 from station.service.mapper import Mapper
 from station.service.turntable import Turntable
 from station.vision.finding.locate import by_contrast
-from station.vision.measure import Inspection, Measurer
+from station.vision.measure import Measurer
 from station.vision.pixels.frame import Frame
-from station.vision.view import Seen, View
 
 _LIGHT_EVERY = 4  # frames
 _PATIENCE_S = 30.0  # with a mapper, which may have to compile for a new recipe
@@ -54,4 +53,5 @@ class RollerWorker(Worker[Turntable]):
         if self._frames % _LIGHT_EVERY == 0:
             measurer = self._measurer
             overview, _ = by_contrast(frame, frame.box_of(measurer.region), 100, measurer.optics)
-            self._lens.observe(Inspection(View(Seen.EMPTY, measurer.version), overview), frame)
+            self._lens.observe_rollers(overview, self._turntable.dirty)
+            self._turntable.check_lens()

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from station.config.line import LineConfig
@@ -45,6 +46,8 @@ class Turntable(Ring):
         """Shots that had waited too long to be of use."""
         self.failure: BaseException | None = None
         """A mapper's, for the camera's process to die of."""
+        self.dirty = False
+        """Whether the lens was, when `check_lens` was last answered."""
         self._rollers, self._station = config.rollers, config.stations[0]
         self._measurer, self._shelf, self._mappers, self._send = measurer, shelf, mappers, send
         self._held: dict[int, _Held] = {}
@@ -80,6 +83,10 @@ class Turntable(Ring):
                 shares[self._mapper_of(fruit_id)].append(sitting)
             for mapper, sittings in shares.items():
                 self._then(mapper.call(Mapper.look, held.shot, sittings), self._count)
+
+    def check_lens(self) -> None:
+        """Fruit go to the mappers in turn, so any one of them has seen the whole picture."""
+        self._then(self._mappers[0].call(Mapper.sees_dirt), partial(setattr, self, "dirty"))
 
     def kept(self, frame_id: int, raw: bool) -> Kept:
         return self._mapper_of(frame_id).call(Mapper.kept, frame_id, raw).result()

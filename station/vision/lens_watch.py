@@ -7,14 +7,20 @@ from statistics import median
 import cv2
 import numpy as np
 
+from station.vision.finding.crop import Crop
+from station.vision.finding.locate import Overview
 from station.vision.measure import Inspection
 from station.vision.pixels.frame import Frame
+from station.vision.skin.defects import Defects
 
 _FRAMES = 40
 _DRIFT = 0.25
 _LEAST_LEVELS = 3  # a dark belt's brightness wanders by this much with no change in the light
 _BLOCKED_FRAMES = 8
-_CELLS = 32
+_FRUIT_CELLS = 16  # across a fruit: how closely dirt keeps to its place
+_FRUIT_ACROSS_A_BELT = 2
+_FLAT = 4  # grey levels between neighbours on an overview, which rollers' edges far exceed
+_DETAILED = 0.005  # the least share of an overview that such edges cover
 _MEMORY = 0.97
 _SPECK = 0.03  # of a fruit's picture
 _CLEARS_AT = 0.8  # of the drift that raises the alarm
@@ -31,11 +37,41 @@ class Symptoms:
     blocked: bool = False
 
 
+class Specks:
+    """For each place in the frame, the share of the fruit that lately lay there and had a speck.
+
+    Rot comes in all sizes and places, but dirt is small and keeps to its place.
+    """
+
+    def __init__(self, fruit_across: float) -> None:
+        """About `fruit_across` fruit would span the frame."""
+        self._cells = round(_FRUIT_CELLS * fruit_across)
+        self._shares = np.zeros((self._cells, self._cells), np.float32)
+
+    @property
+    def dirty(self) -> bool:
+        return bool(self._shares.max() > _DIRTY_SHARE)
+
+    def observe(self, crop: Crop, defects: Defects, frame: Frame) -> None:
+        grid, scale = crop.grid, self._cells / max(frame.width_px, frame.height_px)
+        left, top, right, bottom = (max(int(px * scale), 0) for px in grid.box_px)
+        self._shares[top : bottom + 2, left : right + 2] *= _MEMORY
+        marked = set()
+        for _, patch in defects.found:
+            if patch.area < _SPECK * crop.area:
+                x = int((grid.left_px + patch.x * grid.step_px) * scale)
+                y = int((grid.top_px + patch.y * grid.step_px) * scale)
+                marked |= {(y, x), (y, x + 1), (y + 1, x), (y + 1, x + 1)}
+        for cell in marked:
+            if 0 <= min(cell) <= max(cell) < self._cells:
+                self._shares[cell] += 1 - _MEMORY
+
+
 class LensWatch:
     def __init__(self, usual_level: float | None, triggered: bool) -> None:
         self._usual, self._triggered = usual_level, triggered
         self._levels: deque[float] = deque(maxlen=_FRAMES)
-        self._marks = np.zeros((_CELLS, _CELLS), np.float32)
+        self._specks, self._dirty = Specks(_FRUIT_ACROSS_A_BELT), False
         self._without_fruit = 0
         self._drifted = False
         self._last_place = 0.0, 0.0
@@ -54,16 +90,17 @@ class LensWatch:
         if not self._triggered and abs(sum(place) - sum(self._last_place)) < 4 * crop.grid.step_px:
             return  # a fruit at rest under a free-running camera, which is no new evidence
         self._last_place = place
-        self._marks *= _MEMORY
-        # Rot comes in all sizes and places, but dirt is small and keeps to its place.
-        spots = [
-            (p.x, p.y) for _, p in inspection.skin.defects.found if p.area < _SPECK * crop.area
-        ]
-        if spots:
-            cells = crop.grid.to_frame(np.array(spots)) * _CELLS / (frame.width_px, frame.height_px)
-            marked = np.zeros_like(self._marks)
-            marked[tuple(cells.astype(int).clip(0, _CELLS - 1).T)] = 1 - _MEMORY
-            self._marks += cv2.dilate(marked, np.ones((2, 2)))
+        self._specks.observe(crop, inspection.skin.defects, frame)
+        self._dirty = self._specks.dirty
+
+    def observe_rollers(self, overview: Overview, dirty: bool) -> None:
+        """Any cup may be empty, but only a blocked lens shows no cups. `dirty` is from Specks."""
+        self._levels.append(overview.contrast.belt_level)
+        # Blurred, or the noise of a black frame would pass for detail.
+        green = cv2.blur(overview.planes[1], (2, 2))
+        steps = cv2.morphologyEx(green, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8))
+        flat = np.count_nonzero(steps > _FLAT) < _DETAILED * steps.size
+        self._without_fruit, self._dirty = (self._without_fruit + 1) * flat, dirty
 
     def symptoms(self) -> Symptoms:
         drift = 0.0
@@ -75,5 +112,4 @@ class LensWatch:
             )
             self._drifted = abs(level - self._usual) > allowed
             drift = round(level / self._usual - 1, 2) if self._drifted else 0
-        dirty = bool(self._marks.max() > _DIRTY_SHARE)
-        return Symptoms(self._usual, drift, dirty, self._without_fruit >= _BLOCKED_FRAMES)
+        return Symptoms(self._usual, drift, self._dirty, self._without_fruit >= _BLOCKED_FRAMES)
