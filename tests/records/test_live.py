@@ -6,6 +6,7 @@ import random
 import shutil
 import subprocess
 import time
+from collections import defaultdict
 
 import pytest
 from paho.mqtt.client import Client
@@ -79,10 +80,9 @@ def broker(folder, port, access="allow_anonymous true"):
             process.terminate()
 
 
-def test_mqtt_resumes_from_the_database_after_an_outage(line, tmp_path):
-    port, heard, subscribed = free_port(), {"lane1/fruit": [], "lane1/alarms": []}, []
-    line.content["mqtt"] = {"host": "127.0.0.1", "port": port, "topic": "lane1"}
-    line.save()
+def listener(port):
+    """A client that is subscribed to all of lane1, and what it hears by topic."""
+    heard, subscribed = defaultdict(list), []
     client = Client(CallbackAPIVersion.VERSION2, "listener", clean_session=False)
     client.on_connect = lambda *_: client.subscribe("lane1/#", qos=1)
     client.on_subscribe = lambda *_: subscribed.append(True)
@@ -91,9 +91,36 @@ def test_mqtt_resumes_from_the_database_after_an_outage(line, tmp_path):
     )
     client.reconnect_delay_set(1, 1)
     client.connect_async("127.0.0.1", port)
+    client.loop_start()
+    eventually(lambda: subscribed)
+    return client, heard
+
+
+def test_mqtt_publishes_each_carton_when_it_closes_with_the_fruit_that_name_it(line, tmp_path):
+    port, takes = free_port(), {"grades": ["premium", "first", "second", "reject"], "fill_count": 3}
+    line.content["mqtt"] = {"host": "127.0.0.1", "port": port, "topic": "lane1"}
+    line.content["outlets"] = {"a": next(iter(line.content["outlets"].values())) | takes}
+    line.save()
     with broker(tmp_path, port):
-        client.loop_start()
-        eventually(lambda: subscribed)
+        client, heard = listener(port)
+        line.launch().ask("start")
+        (carton,) = eventually(lambda: heard["lane1/cartons"])
+        assert (carton["lane"], carton["outlet"]) == ("simulated lane", "a")
+        assert (carton["seq"], carton["count"], carton["ending"]) == (1, 3, "full")
+        eventually(lambda: [f["carton_id"] for f in heard["lane1/fruit"]].count(carton["id"]) == 3)
+        line.ask("emptied", outlet="a")
+        eventually(lambda: heard["lane1/cartons"][1:])
+        assert [(each["seq"], each["count"]) for each in heard["lane1/cartons"]] == [(1, 3), (2, 3)]
+        client.disconnect()
+        client.loop_stop()
+
+
+def test_mqtt_resumes_from_the_database_after_an_outage(line, tmp_path):
+    port = free_port()
+    line.content["mqtt"] = {"host": "127.0.0.1", "port": port, "topic": "lane1"}
+    line.save()
+    with broker(tmp_path, port):
+        client, heard = listener(port)
         line.launch().ask("start")
         eventually(lambda: heard["lane1/fruit"])
     line.sorts(4)
