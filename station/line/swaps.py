@@ -12,8 +12,8 @@ from station.line.surveys import BAND_CELLS, BAND_COLOURS
 from station.vision.compiled import Array
 
 _MOST_SHIFT = 4  # cells, which is 60 degrees
-# A swap must explain two frames this much better. Both were set on one crop of rendered apples.
-_BETTER, _BEYOND_NOISE = 0.75, 4.0
+# A swap must explain two frames this much better. These were set on one crop of rendered apples.
+_BETTER, _BETTER_ALONE, _BEYOND_NOISE = 0.75, 0.5, 4.0
 
 
 def _overlaps() -> tuple[Array, Array, Array]:
@@ -30,24 +30,32 @@ _BEFORE, _AFTER, _MEANS = _overlaps()
 
 
 def swapped(before: Sequence[bytes], after: Sequence[bytes]) -> list[int]:
-    """Each cup whose band now suits the next cup's last one, and the next one's its own.
+    """Each cup whose fruit has changed places with the next cup's.
 
-    The bands are those of a lane's cups in two frames. An empty one is not known.
+    The bands are those of a lane's cups in two frames. An empty one is not known, as for a cup
+    that has just come into view. Its neighbour's band must then bear a swap out alone.
     """
-    known = [i for i, bands in enumerate(zip(before, after, strict=True)) if all(bands)]
-    if len(known) < 2:
+    both = [i for i, bands in enumerate(zip(before, after, strict=True)) if all(bands)]
+    firsts = [i for i in both if i + 1 < len(after) and after[i + 1]]
+    if not firsts:
         return []
-    old, new = _cells(before, known)[:, _BEFORE], _cells(after, known)[:, _AFTER]
-    own = _unlike(old, new)
-    stayed = own[:-1] + own[1:]
-    crossed = _unlike(old[:-1], new[1:]) + _unlike(old[1:], new[:-1])
-    likelier = np.flatnonzero(crossed < _BETTER * stayed - _BEYOND_NOISE).tolist()
-    return [known[k] for k in likelier if known[k + 1] == known[k] + 1]
+    pairs = [(i, i) for i in both] + [(i, i + 1) for i in firsts]
+    pairs += [(i + 1, i) for i in firsts if before[i + 1]]
+    old, new = _cells([before[i] for i, _ in pairs]), _cells([after[j] for _, j in pairs])
+    unlike = dict(zip(pairs, _unlike(old[:, _BEFORE], new[:, _AFTER]).tolist(), strict=True))
+
+    def is_swap(i: int) -> bool:
+        stayed, crossed = unlike[i, i], unlike[i, i + 1]
+        if not before[i + 1]:
+            return bool(crossed < _BETTER_ALONE * stayed - _BEYOND_NOISE)
+        stayed, crossed = stayed + unlike[i + 1, i + 1], crossed + unlike[i + 1, i]
+        return bool(crossed < _BETTER * stayed - _BEYOND_NOISE)
+
+    return list(filter(is_swap, firsts))
 
 
-def _cells(bands: Sequence[bytes], chosen: list[int]) -> Array:
-    joined = np.frombuffer(b"".join([bands[i] for i in chosen]), np.float32)
-    return joined.reshape(-1, BAND_CELLS, BAND_COLOURS)
+def _cells(bands: Sequence[bytes]) -> Array:
+    return np.frombuffer(b"".join(bands), np.float32).reshape(-1, BAND_CELLS, BAND_COLOURS)
 
 
 def _unlike(old: Array, new: Array) -> Array:

@@ -100,7 +100,7 @@ class LensWatch:
         green = cv2.blur(overview.planes[1], (2, 2))
         steps = cv2.morphologyEx(green, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8))
         flat = np.count_nonzero(steps > _FLAT) < _DETAILED * steps.size
-        self._without_fruit, self._dirty = (self._without_fruit + 1) * flat, dirty
+        self._without_fruit, self._dirty = self._without_fruit + 1 if flat else 0, dirty
 
     def symptoms(self) -> Symptoms:
         drift = 0.0

@@ -65,6 +65,13 @@ def test_two_fruit_of_one_size_that_swap_between_frames_are_told_by_their_skin()
     assert fates(line, bodies)[0] == ["premium", "recheck", "recheck", "premium"]
 
 
+def test_so_is_a_swap_with_a_fruit_that_has_yet_to_be_seen():
+    line, bodies = fed_by_hand([0, 6, 7])
+    line.run_for(0.04)
+    line.rig.swap(bodies[1])
+    assert fates(line, bodies)[0] == ["premium", "recheck", "recheck"]
+
+
 def test_two_that_look_alike_too_are_seen_out_of_their_seats_as_they_pass():
     class Alike(VirtualRollers):
         def _place(self, shown):

@@ -2,7 +2,8 @@
 
 python -m tools.benchmarks.soak [MINUTES] [belt|rollers|packhouse]
 
-It fails if a fruit is misrouted or a carton is wrong, or if the memory is too much or still rising.
+It fails if a fruit is misrouted, a carton is wrong, most fruit are rechecked, or the memory is too
+much or still rising.
 """
 
 import contextlib
@@ -80,7 +81,7 @@ def failures(landed: dict[str, Any], totals_mb: list[int], minutes: float) -> li
     faults = {
         f"{landed['misrouted']} fruit were misrouted": landed["misrouted"],
         f"{landed['cartons']['wrong']} cartons were wrong": landed["cartons"]["wrong"],
-        "no fruit was sorted": not landed["as_commanded"],
+        "most fruit were rechecked": landed["as_commanded"] <= landed["rechecked"],
         f"the memory reached {max(totals_mb)} MB": max(totals_mb) > MOST_MB,
         f"the memory grew by {growth:.0%} in the second half": (
             minutes >= _SETTLED_MINUTES and growth > _MOST_GROWTH
