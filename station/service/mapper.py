@@ -112,7 +112,8 @@ class Mapper:
     def _take(self, shot: Shot, frame: Frame, sitting: Sitting) -> _Taken:
         start_s, cutout = self._clock(), None
         look = look_at(self._measurers.get(sitting.measured_as, self._newest), frame, sitting.found)
-        self._specks.observe(look.crop, look.defects, frame)
+        if sitting.fruit_id % self._one_of == 0:  # the first mapper's, which alone is asked
+            self._specks.observe(look.crop, look.defects, frame)
         if self._raw_every is not None and sitting.fruit_id % self._raw_every == 0:
             cutout = cut_out(self._shelf.get(shot.pixels), shot.pixel_format, sitting.found)
         when = shot.exposed_s, shot.delivered_s
