@@ -7,11 +7,10 @@ from station.errors import InputError, StationError
 from station.line.alarms import Alarms, Kind
 from station.line.cartons import Ending
 from station.line.clocks import Odometer
-from station.line.messages import Cancel, Command, Fire, Lamp, Outcome, Result
+from station.line.messages import NO_FRUIT, Cancel, Command, Fire, Lamp, Outcome, Result
 from station.line.packing import Packer
 
 _FALL_S = 0.25  # after its stroke, for a carton's last fruit to land before the carton moves
-_NO_FRUIT = 0  # as a tag
 
 
 class Drops:
@@ -31,9 +30,12 @@ class Drops:
         self._lit: dict[int, bool] = {}
         self._pulsing: set[str] = set()
         self._signalled_s: dict[str, float] = {}
+        self._tended: int | None = None
+        """The packer's revision, while nothing is to be done until that changes."""
 
     def restart(self) -> None:
         """The board has forgotten what it was told."""
+        self._tended = None
         self._lit.clear()
         self._pulsing.clear()
 
@@ -53,7 +55,7 @@ class Drops:
             outlet in self._pulsing
             and (output := self._config.outlets[outlet].full_output) is not None
         ):
-            self._send(Cancel(output, _NO_FRUIT))  # or the changer would move the new one
+            self._send(Cancel(output, NO_FRUIT))  # or the changer would move the new one
 
     def pressed(self, lamp: int) -> None:
         """A button that is not lit does nothing, since anyone may lean on it."""
@@ -71,7 +73,11 @@ class Drops:
 
     def tend(self, now_s: float, armed: bool) -> None:
         packer = self._packer
-        for name in [name for name in packer.cartons if packer.is_full(name)]:
+        if self._tended == packer.revision:
+            return
+        waiting = [name for name in packer.cartons if packer.is_full(name)]
+        self._tended = None if waiting else packer.revision
+        for name in waiting:
             self._signal(name, self._config.outlets[name], now_s, armed)
         for lamp, name in self._lamps.items():
             if self._lit.get(lamp) != (full := packer.is_full(name)):
@@ -92,7 +98,7 @@ class Drops:
             lead_s = (outlet.lag_ms + outlet.pulse_ms) / 1000 + _FALL_S
             at_mm = self._odometer.position_mm + self._config.belt.fastest_mm_s * lead_s
             self._pulsing.add(name)
-            self._send(Fire(outlet.full_output, _NO_FRUIT, self._odometer.to_counts(at_mm)))
+            self._send(Fire(outlet.full_output, NO_FRUIT, self._odometer.to_counts(at_mm)))
 
     def _known(self, outlet: str) -> str:
         if outlet not in self._config.outlets:

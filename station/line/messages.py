@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from enum import IntEnum, IntFlag
 
 TAGS = 2**16
+NO_FRUIT = 0
+"""A tag that the board gives to none."""
 UNKNOWN = 2**16 - 1
 """In a Weight, for a cup or a reading."""
 
@@ -26,6 +28,10 @@ class Wiring(IntFlag):
     EYE_ACTIVE_LOW = 2
     FEEDER_ACTIVE_LOW = 4
     NO_EYE = 8
+
+
+SILENCE_SHIFT = 4
+"""Above its flags, `wiring` holds an n: the encoder may be silent for 64 µs x 2**n."""
 
 
 class Flags(IntFlag):

@@ -7,6 +7,7 @@ from station.config.line import Station
 from station.config.rollers import Rollers
 from station.errors import InputError
 from station.line.surveys import Place
+from station.service.bands import band_of
 from station.vision.features.shape import width_of
 from station.vision.optics import Optics
 from station.vision.pixels.frame import Frame
@@ -23,7 +24,8 @@ def place_of(found: Found, frame: Frame, optics: Optics, travel: str) -> Place:
     (right, down), (x_mm, y_mm) = DIRECTIONS[travel], middle_mm.tolist()
     along_mm, across_mm = x_mm * right + y_mm * down, y_mm if right else x_mm
     size_mm = width_of(outline_mm), 2 * cv2.minEnclosingCircle(outline_mm)[1]
-    return Place(along_mm, across_mm, *size_mm, found.cut, found.touching)
+    band = b"" if found.cut else band_of(found, frame, sideways=bool(right))
+    return Place(along_mm, across_mm, *size_mm, found.cut, found.touching, band)
 
 
 def lanes_box(rollers: Rollers, frame: Frame, optics: Optics, station: Station) -> Box:

@@ -1,43 +1,65 @@
 """The rules of docs/protocol.md in Python, which a board keeps whatever it speaks."""
 
 import bisect
+import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import attrgetter
 
 from station.config.line import CLOCK_COUNT_S
 from station.hardware.channel import Channel
 from station.hardware.protocol import Packet
 from station.line import messages
 from station.line.clocks import WRAP, signed
-from station.line.messages import TAGS, Flags, Result, Role, Wiring
+from station.line.messages import SILENCE_SHIFT, TAGS, Flags, Result, Role, Wiring
 
 _MAX_PULSE_100US = 20_000
 _STOP_DEBOUNCE_S = 0.001
+_FLAGS = [flag.value for flag in Flags]
 
 
 @dataclass(slots=True, eq=False)
 class _Entry:
     output: int
     tag: int
-    position: int
+    due: int
+    """On a count that does not wrap."""
     push_at_s: float = math.inf
     """For a transfer push that has reached its position: when it stops waiting."""
     released: bool = False
 
 
 @dataclass(slots=True)
-class _Stop:
-    """An input that counts only once it has held, so that a spike of noise stops nothing."""
+class _Input:
+    """An input that counts only once it has held, so that a spike of noise does nothing."""
 
     held: bool = False
     counts_at_s: float = math.inf
 
     def sample(self, raised: bool, now_s: float) -> None:
-        counts_at_s = min(self.counts_at_s, now_s + _STOP_DEBOUNCE_S)
-        self.held = raised and (self.held or now_s >= counts_at_s)
-        self.counts_at_s = counts_at_s if raised and not self.held else math.inf
+        if not raised or now_s >= self.counts_at_s:
+            self.held, self.counts_at_s = raised, math.inf
+        elif not self.held:
+            self.counts_at_s = min(self.counts_at_s, now_s + _STOP_DEBOUNCE_S)
+
+
+@dataclass(slots=True)
+class _EncoderWatch:
+    """A dead encoder is as silent as a stopped belt. Only the belt-running input tells which."""
+
+    wired: bool = False
+    """Whether that input has said that the belt runs, and so can be believed when it does not."""
+    moved: bool = False
+    excused: bool = True
+    heard_s: float = 0
+
+    def sample(self, moved: bool, running: bool, now_s: float) -> None:
+        if moved or self.excused:
+            self.heard_s = now_s
+        self.moved |= moved
+        self.excused = not running and (self.wired or not self.moved)
 
 
 class BoardRules(ABC):
@@ -54,6 +76,8 @@ class BoardRules(ABC):
         self.encoder_counts = 0
         self.eye_blocked = self.emergency_stop = False
         self.belt_running = True
+        self.counting = False
+        """Set while the count is sure to go on changing, to spare the calls that would check it."""
         self._on_output = on_output
         self._boot_id, self._queue_depth, self._event_depth = boot_id, queue_depth, event_depth
         self._first_count, self._first_us = counters_from
@@ -61,17 +85,19 @@ class BoardRules(ABC):
         self._session = 0
         self._late_counts = math.inf
         self._settings = messages.Configure(Wiring.NO_EYE, 0, 1000)
-        self._no_encoder = False
+        self._no_encoder, self._silence_s = False, math.inf
         self._outputs: dict[int, messages.SetOutput] = {}
         self._off_at_s: dict[int, float] = {}
         self._queue: list[_Entry] = []
         """In the order in which they fall due."""
         self._armed = self._stop_latched = self._feed = self._eye = False
-        self._stop, self._belt_stop = _Stop(), _Stop()
+        self._stop, self._belt_stop, self._belt_run = _Input(), _Input(), _Input()
+        self._encoder = _EncoderWatch()
         self._tag = 0
         self._front: int | None = None
         self._edge: tuple[float, int] | None = None
-        self._now_s, self._heard_s, self._position = 0.0, 0.0, 0
+        self._now_s = self._heard_s = 0.0
+        self._travel = self._position = 0
 
     @property
     def feeding(self) -> bool:
@@ -83,11 +109,14 @@ class BoardRules(ABC):
 
     def due(self) -> tuple[float, float]:
         """When it next has something to do: a time, and encoder counts from now."""
-        times = [self._stop.counts_at_s, self._belt_stop.counts_at_s, *self._off_at_s.values()]
+        times = [self._stop.counts_at_s, self._belt_stop.counts_at_s, self._belt_run.counts_at_s]
+        times += self._off_at_s.values()
+        if not self.counting:
+            times.append(self._silent_at_s)
         counts = math.inf
         for entry in self._queue:
             if entry.push_at_s == math.inf:
-                counts = self._counts_to(entry)
+                counts = entry.due - self._travel
                 break
             times.append(entry.push_at_s)
         if self._channel:
@@ -111,14 +140,15 @@ class BoardRules(ABC):
     def _output_count(self) -> int: ...
 
     def _sense(self, now_s: float) -> None:
-        self._now_s = now_s
+        self._now_s, before = now_s, self._position
         self._read_position()
-        self._read_safety_inputs()
+        self._read_safety_inputs(moved=self._position != before)
         self._read_eye()
 
     def _act(self) -> None:
-        for output in [output for output, at_s in self._off_at_s.items() if self._now_s >= at_s]:
-            self._switch_off(output)
+        for output, at_s in list(self._off_at_s.items()):
+            if self._now_s >= at_s:
+                self._switch_off(output)
         self._run_queue()
         if self._channel and self._now_s >= self._heard_s + self._timeout_s:
             self._end_session()
@@ -140,20 +170,30 @@ class BoardRules(ABC):
     def _timeout_s(self) -> float:
         return self._settings.heartbeat_timeout_ms / 1000
 
+    @property
+    def _silent_at_s(self) -> float:
+        watched = self._armed and not self._encoder.excused
+        return self._encoder.heard_s + self._silence_s if watched else math.inf
+
     def _read_position(self) -> None:
-        counts = int(self._now_s // CLOCK_COUNT_S) if self._no_encoder else self.encoder_counts
-        self._position = (self._first_count + counts) % WRAP
+        clocked = self._no_encoder
+        self._travel = int(self._now_s // CLOCK_COUNT_S) if clocked else self.encoder_counts
+        self._position = (self._first_count + self._travel) % WRAP
 
     def _may_arm(self) -> bool:
         blind = self._no_encoder and self._belt_stop.held
         return not (self._stop_latched or blind)
 
-    def _read_safety_inputs(self) -> None:
+    def _read_safety_inputs(self, moved: bool) -> None:
         self._stop.sample(self.emergency_stop, self._now_s)
         self._belt_stop.sample(not self.belt_running, self._now_s)
+        self._belt_run.sample(self.belt_running, self._now_s)
+        self._encoder.wired |= self._belt_run.held
+        self._encoder.sample(moved, self.belt_running, self._now_s)
         newly_stopped = self._stop.held and not self._stop_latched
         self._stop_latched |= newly_stopped
-        if newly_stopped or (self._armed and not self._may_arm()):
+        silent = self._now_s >= self._silent_at_s
+        if newly_stopped or silent or (self._armed and not self._may_arm()):
             self._disarm()
             self._report_status(0)
 
@@ -182,6 +222,8 @@ class BoardRules(ABC):
                 self._disarm()
                 self._settings = command
                 self._no_encoder = bool(command.wiring & Wiring.NO_ENCODER)
+                silence = command.wiring >> SILENCE_SHIFT
+                self._silence_s = CLOCK_COUNT_S * 2**silence if silence else math.inf
                 self._read_position()
             case messages.SetOutput() if command.output < self._output_count and not self._armed:
                 self._outputs[command.output] = command
@@ -189,6 +231,8 @@ class BoardRules(ABC):
                 self._heard_s, self._feed = self._now_s, feed
                 self._report_status(token)
             case messages.Arm():
+                self._encoder = _EncoderWatch(wired=self._belt_run.held)
+                self._encoder.sample(False, self.belt_running, self._now_s)
                 self._armed = self._may_arm()
             case messages.Disarm():
                 self._disarm()
@@ -211,15 +255,13 @@ class BoardRules(ABC):
         elif signed(position - self._position) < 0:
             self._report_outcome(output, tag, Result.MISSED)
         else:
-            bisect.insort(self._queue, _Entry(output, tag, position), key=self._counts_to)
-
-    def _counts_to(self, entry: _Entry) -> int:
-        return signed(entry.position - self._position)
+            due = self._travel + signed(position - self._position)
+            bisect.insort(self._queue, _Entry(output, tag, due), key=attrgetter("due"))
 
     def _run_queue(self) -> None:
         reached = []
         for entry in self._queue:
-            if self._counts_to(entry) <= 0:
+            if entry.due <= self._travel:
                 reached.append(entry)
             elif entry.push_at_s < math.inf:
                 entry.push_at_s = math.inf  # the belt has rolled back
@@ -227,7 +269,7 @@ class BoardRules(ABC):
                 break
         for entry in reached:
             setting = self._outputs[entry.output]
-            late = entry.push_at_s == math.inf and -self._counts_to(entry) > self._late_counts
+            late = entry.push_at_s == math.inf and self._travel - entry.due > self._late_counts
             if setting.role == Role.TRANSFER and not late:
                 entry.push_at_s = min(entry.push_at_s, self._now_s + setting.hold_ms / 1000)
                 if not entry.released and self._now_s < entry.push_at_s:
@@ -262,7 +304,7 @@ class BoardRules(ABC):
     def _report_status(self, token: int) -> None:
         running = not self._belt_stop.held
         levels = self._armed, self._stop_latched, running, self._eye, self.feeding
-        flags = sum(flag.value for flag, level in zip(Flags, levels, strict=True) if level)
+        flags = sum(itertools.compress(_FLAGS, levels))
         self._report(messages.Status(self._position, self._time_us(self._now_s), token, flags))
 
     def _report_outcome(self, output: int, tag: int, result: Result) -> None:

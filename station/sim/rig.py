@@ -18,6 +18,7 @@ from station.line.clocks import WRAP, Window
 from station.sim.belt import Belt, Body
 from station.sim.board import SimulatedBoard
 from station.sim.board_rules import BoardRules
+from station.sim.cable import Cable, Receiver
 from station.sim.crew import Crew
 from station.sim.cups import Shown
 from station.sim.faults import Faults
@@ -29,7 +30,6 @@ _TRIGGERED_REACH_MM = 30.0  # a fruit further off centre than this is not the fr
 _NUDGE = 1e-7  # mm past a target, so that rounding cannot leave the belt just short of it
 _READOUT_S = 0.0003
 _FRAME_RATE = 30.0
-_ETHERNET_S, _TCP_RESEND_S = 0.0003, 0.2
 _FREE_REACH_MM = 250.0
 _PATIENCE_S, _ASK_AGAIN_S = 3.0, 0.05  # for word of what a fruit that has landed had earned
 
@@ -75,13 +75,11 @@ class Rig:
         self.tally, self.landings, self.injected = Tally(), Counter[str](), Counter[str]()
         self.supply = math.inf if config.simulation.count is None else config.simulation.count
         """How many fruit there are to feed."""
+        self.running_wired = True
+        """Whether the drive tells the board that the belt runs."""
         self.on_landing: Callable[[Body], None] = lambda body: None
-        self._config, self._harvest, self._to_host, self._to_camera = (
-            config,
-            harvest,
-            to_host,
-            to_camera,
-        )
+        self._config, self._harvest = config, harvest
+        self._to_host, self._to_camera = to_host, to_camera
         self._faults = Faults.named(config.simulation.faults, config.rollers is not None)
         self._random = random.Random(config.simulation.seed)
         self._jitter = random.Random(f"jitter {config.simulation.seed}")
@@ -93,15 +91,17 @@ class Rig:
         if transfer := config.transfer:
             self._lags_s[transfer.output] = transfer.lag_ms / 1000
         self._moved_s = dict.fromkeys(self._lags_s, 0.0)
-        self._wire_free_s = {True: 0.0, False: 0.0}
-        self._received = b""
+        self._cable = Cable(config.board, self.timers, self._random)
+        self._received, self._stirred = b"", True
+        """Whether the board has news that is not the belt's travel."""
+        self._mm_per_count = config.belt.mm_per_count
         self._until_s: dict[str, float] = {}  # when each lasting fault ends
-        self._corruptions = self._boots = 0
+        self._boots = 0
         self._encoder_mm, self._troubled_to_mm = 0.0, -math.inf
         self._set_speed_mm_s = config.belt.speed_mm_s
         plc = config.board.plc
         self._make_board = make_board or (partial(SimulatedPlc, plc) if plc else SimulatedBoard)
-        self.crew = Crew(config, lambda after_s, do: self.timers.at(self.now_s + after_s, do))
+        self.crew = Crew(config, self._for_crew)
         self._boot()
         for i, station in enumerate(config.stations):
             if station.camera.trigger == "free":
@@ -110,26 +110,36 @@ class Rig:
 
     def write(self, data: bytes) -> None:
         """Bytes from the host."""
-        self._carry(data, to_board=True)
+        self._carry(data, self._reach_board)
 
     def next_event_s(self) -> float:
-        belt = self.belt
-        board_s, counts = self.board.due()
-        target_mm = belt.marks.next
-        if not self._under("dead_encoder"):
-            counted_mm = (self.board.encoder_counts + counts) * self._config.belt.mm_per_count
-            target_mm = min(target_mm, belt.position_mm + counted_mm - self._encoder_mm)
-        travel_mm = target_mm + _NUDGE * (1 + target_mm / 1e7) - belt.position_mm
-        moving_s = self.now_s + travel_mm / belt.speed_mm_s if belt.speed_mm_s > 0 else math.inf
-        return max(min(self.timers.next, board_s, moving_s), self.now_s)
+        return max(min(self.timers.next, self._physics_due_s()), self.now_s)
 
     def advance(self, until_s: float) -> None:
-        while (next_s := self.next_event_s()) <= until_s:
+        physics_s, marks = self._physics_due_s(), self.belt.marks
+        while (next_s := max(min(self.timers.next, physics_s), self.now_s)) <= until_s:
+            mark_mm = marks.next
             self._move_to(next_s)
-            self.belt.marks.run_to(self.belt.position_mm)
+            marks.run_to(self.belt.position_mm)
             self.timers.run_to(next_s)
-            self._run_board()
+            # Most events are the host's or the cable's, of which the board knows nothing.
+            if self._stirred or next_s >= physics_s or marks.next != mark_mm:
+                self._run_board()
+                physics_s = self._physics_due_s()
         self._move_to(until_s)
+
+    def _physics_due_s(self) -> float:
+        """When the board next has something to do, or the belt reaches its next mark."""
+        belt, mm_per_count = self.belt, self._mm_per_count
+        board_s, counts = self.board.due()
+        if belt.speed_mm_s <= 0:
+            return board_s
+        target_mm = belt.marks.next
+        if not self._under("dead_encoder"):
+            counted_mm = (self.board.encoder_counts + counts) * mm_per_count
+            target_mm = min(target_mm, belt.position_mm + counted_mm - self._encoder_mm)
+        travel_mm = target_mm + _NUDGE * (1 + target_mm / 1e7) - belt.position_mm
+        return min(board_s, self.now_s + travel_mm / belt.speed_mm_s)
 
     def inject(self, fault: str) -> None:
         """Start one of the faults that is not a single frame's."""
@@ -140,24 +150,22 @@ class Rig:
                 self._drive()
             return
         if fault == "corrupt_byte":
-            self._corruptions += 1
+            self._cable.corruptions += 1
         elif fault == "board_reset":
             self.board.power_off()
             self._boot()
-        # An encoder is found dead only once two fruit have passed, and it does not mend itself.
-        finding_s = 4 * self._pitch_mm / self._set_speed_mm_s + 0.2
         jam_s = 7 * belt.max_fruit_mm / self._set_speed_mm_s
-        least_s = {"dead_encoder": finding_s, "jam": jam_s}.get(fault, 0.05)
-        lasts_s = 0.1 if fault == "corrupt_byte" else least_s + chance.uniform(0, 1.5)
-        self._keep_up(fault, self.now_s + lasts_s)
-        for blinding in ("jam", "link_drop"):  # meanwhile, nobody can find it dead
-            if self._under("dead_encoder") and self._under(blinding):
-                self._keep_up("dead_encoder", self._until_s[blinding] + finding_s)
-        self._drive()
+        lasts_s = (jam_s if fault == "jam" else 0.05) + chance.uniform(0, 1.5)
+        if fault == "dead_encoder":  # anything from a flicker to a broken wire
+            lasts_s = 10 ** chance.uniform(-4, 0.5)
+        self.keep_up(fault, 0.1 if fault == "corrupt_byte" else lasts_s)
 
-    def _keep_up(self, fault: str, until_s: float) -> None:
-        self._until_s[fault] = max(self._until_s.get(fault, 0), until_s)
-        self.timers.at(until_s, self._drive)
+    def keep_up(self, fault: str, seconds: float) -> None:
+        """Have a lasting fault go on for at least so long."""
+        self._until_s[fault] = max(self._until_s.get(fault, 0), self.now_s + seconds)
+        self.timers.at(self.now_s + seconds, self._drive)
+        self._drive()
+        self.timers.at(self.now_s, self._drive)  # so that the board hears of it at once
 
     def _make_belt(self, config: LineConfig, on_landing: Callable[[Body], None]) -> Belt:
         return Belt(config, on_landing)
@@ -166,6 +174,7 @@ class Rig:
         return self.now_s < self._until_s.get(fault, 0)
 
     def _drive(self) -> None:
+        self._stirred = True
         stopped = self._under("belt_stop") or self._under("emergency_stop")
         self.belt.speed_mm_s = 0 if stopped else self._set_speed_mm_s
         harmless = {"belt_stop"} if self._config.belt.counts_per_mm else set()
@@ -178,7 +187,7 @@ class Rig:
         self._boots += 1
         self._booted_s, self._encoder_mm = self.now_s, 0.0
         # Both counters wrap within the first seconds, so that every run crosses a wrap.
-        counts = WRAP - round(20 * self._pitch_mm / self._config.belt.mm_per_count)
+        counts = WRAP - round(20 * self._pitch_mm / self._mm_per_count)
         # At rates that no real belt reaches, no real board's memory would do either.
         room = max(1, math.ceil(self._config.simulation.rate_per_s / 10))
         depths = min(32 * room, 255), 40 * room * 2 ** (room > 1)
@@ -196,35 +205,29 @@ class Rig:
         self.now_s = time_s
 
     def _run_board(self) -> None:
-        board = self.board
-        board.encoder_counts = int(self._encoder_mm / self._config.belt.mm_per_count)
+        board, self._stirred = self.board, False
+        board.encoder_counts = int(self._encoder_mm / self._mm_per_count)
         board.eye_blocked = self.belt.in_beam > 0 or self._under("jam")
         board.emergency_stop = self._under("emergency_stop")
-        board.belt_running = self.belt.speed_mm_s > 0
+        board.belt_running = self.running_wired and self.belt.speed_mm_s > 0
+        board.counting = self.belt.speed_mm_s > 0 and not self._under("dead_encoder")
         received, self._received = self._received, b""
-        self._carry(board.run(self.now_s, received), to_board=False)
+        self._carry(board.run(self.now_s, received), self._to_host)
 
-    def _carry(self, data: bytes, to_board: bool) -> None:
-        """Send bytes down the cable. Over TCP, damage only holds them up."""
-        if not data or self._under("link_drop"):
-            return
-        board = self._config.board
-        takes_s = _ETHERNET_S if board.over_tcp else len(data) * board.byte_s
-        if self._corruptions and self._random.random() < 0.5:
-            self._corruptions -= 1
-            at = self._random.randrange(len(data))
-            noise = self._random.randbytes(self._random.randrange(3))
-            if board.over_tcp:
-                takes_s += _TCP_RESEND_S
-            else:
-                data = data[:at] + noise + data[at + 1 :]
-        start_s = max(self._wire_free_s[to_board], self.now_s)
-        self._wire_free_s[to_board] = start_s + takes_s
-        arrive = self._reach_board if to_board else self._to_host
-        self.timers.at(self._wire_free_s[to_board], partial(arrive, data))
+    def _carry(self, data: bytes, to: Receiver) -> None:
+        if data and not self._under("link_drop"):
+            self._cable.carry(data, to, self.now_s)
 
     def _reach_board(self, data: bytes) -> None:
         self._received += data
+        self._stirred = True
+
+    def _for_crew(self, after_s: float, action: Callable[[], None]) -> None:
+        def act() -> None:
+            action()
+            self._stirred = True
+
+        self.timers.at(self.now_s + after_s, act)
 
     def _switched(self, output: int, on: bool) -> None:
         if output in self._lags_s:
