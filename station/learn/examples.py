@@ -82,7 +82,7 @@ class Example:
 def values_in(labels: Array) -> list[int]:
     """As `np.unique`, which takes ten times as long over bytes."""
     if labels.dtype != np.uint8:
-        return np.unique(labels).tolist()
+        return list(np.unique(labels).tolist())
     return np.flatnonzero(cv2.calcHist([labels], [0], None, [256], [0, 256])).tolist()
 
 

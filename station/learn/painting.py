@@ -89,7 +89,7 @@ class Canvas:
     def mottled(self, colour: Array, grain: float, most: float) -> Array:
         texture = 1 + self.rng.uniform(0, most) * self.noise(grain)
         lit = self.light[..., 0] * texture
-        return cv2.merge([lit * each for each in colour])
+        return np.asarray(cv2.merge([lit * each for each in colour]))
 
 
 def _thrice(plane: Array) -> Array:

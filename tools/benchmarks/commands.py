@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 
@@ -68,7 +68,7 @@ class Bench:
         inputs.photographs(self.folder / "large", inputs.LARGE, 20, ("jpg", "png"))
         return self.folder / "large/jpg"
 
-    def line(self, name: str, **settings: object) -> tuple[LineConfig, Path]:
+    def line(self, name: str, **settings: Any) -> tuple[LineConfig, Path]:
         config = simulated_line(load_recipe("apple"), 5, state_dir=self.folder / name, **settings)
         document.write(path := self.folder / f"{name}.yaml", config, keep_none=True)
         return config, path
