@@ -7,7 +7,9 @@ demo: .venv/installed
 	$(BIN)/station demo
 
 test: .venv/installed
-	$(BIN)/pytest
+	$(BIN)/python -m station.cli.precompile  # or two workers would each compile
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m clockless -n 2 --dist loadfile
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m 'not clockless'
 
 lint: .venv/installed
 	$(BIN)/ruff check .

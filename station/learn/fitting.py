@@ -133,6 +133,9 @@ def _blends(
 
     A tree splits on one input at a time, so it is slow to see many small signs that agree.
     """
+    # A fold may hold a single view of a rare grade, and one view has no covariance.
+    enough = np.bincount(labels)[labels] > 1
+    scores, labels = scores[enough], labels[enough]
     groups = np.array([feature.group for feature in features])
     members = {str(group): groups == group for group in dict.fromkeys(groups)}
     if len(members) > 1:

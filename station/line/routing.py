@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING
 
 from station.config.line import LineConfig
 from station.config.packing import FillCount, FillKg, Share
 from station.errors import InputError
-from station.grading.judge import Judge
 from station.grading.verdict import Doubt, Verdict
+
+if TYPE_CHECKING:  # it loads numba and onnxruntime, which a report should not wait for
+    from station.grading.judge import Judge
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +67,7 @@ def route(
 class Program:
     """What a fruit is sorted by. It keeps the one that was current when it was fed."""
 
-    judge: Judge
+    judge: "Judge"
     outlets: Mapping[str, Assignment]
     lot_id: int | None = None
     number: int = 0
