@@ -76,7 +76,7 @@ def test_later_mangoes_from_the_same_rig_are_graded_and_not_called_strangers(dat
 
 def test_limes_in_cups_are_learned_from_sound_ones(data):
     figures = taught.cups(data)
-    assert figures["other limes outlined at 0.85 or better, %"] >= 95
+    assert figures["limes outlined at 0.85 or better, %"] >= 95
     assert figures["bare cups called empty, %"] == 100
 
 

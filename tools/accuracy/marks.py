@@ -1,6 +1,7 @@
 """How truly fruit and defects are outlined."""
 
 import itertools
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,24 @@ def labels_of(grader: Grader, path: Path) -> Bytes:
 
 
 def rot(data: Path) -> Figures:
+    return _by_part(rot_of, data, "rot/images")
+
+
+def wounds(data: Path) -> Figures:
+    return _by_part(wounds_of, data, "damaged-apples")
+
+
+def _by_part(
+    figures_of: Callable[[Path, list[Photograph]], Figures], data: Path, folder: str
+) -> Figures:
+    figures = {}
+    for part, kept_out in _PARTS.items():
+        photos = [p for p in photos_of(data, folder) if p.held_out == kept_out]
+        figures |= {f"{part}: {name}": value for name, value in figures_of(data, photos).items()}
+    return figures
+
+
+def rot_of(data: Path, photos: list[Photograph]) -> Figures:
     graders = {name: Grader.load(name) for name in ("apple", "orange")}
 
     def overlaps(photo: Photograph) -> tuple[float, float]:
@@ -31,28 +50,24 @@ def rot(data: Path) -> Figures:
         fruit, rotten = rot_masks(data, photo.name)
         return iou(labels > 0, fruit), iou(labels == DEFECT, rotten)
 
-    figures = {}
-    for part, kept_out in _PARTS.items():
-        photos = [p for p in photos_of(data, "rot/images") if p.held_out == kept_out]
-        means = np.mean(list(map(overlaps, photos)), axis=0)
-        figures[f"{part}: fruit IoU"], figures[f"{part}: rot IoU"] = means
-    return figures
+    of_fruit, of_rot = np.mean(list(map(overlaps, photos)), axis=0)
+    return {"fruit IoU": of_fruit, "rot IoU": of_rot}
 
 
-def wounds(data: Path) -> Figures:
-    grader, boxes, figures = Grader.load("apple"), wound_boxes(data), {}
-    for part, kept_out in _PARTS.items():
-        covered, outside = [], []
-        for photo in (p for p in photos_of(data, "damaged-apples") if p.held_out == kept_out):
-            labels = labels_of(grader, data / photo.name)
-            unboxed = labels > 0
-            for left, top, right, bottom in boxes.get(photo.name, ()):
-                covered.append((labels[top:bottom, left:right] == DEFECT).mean() >= 0.1)
-                unboxed[top:bottom, left:right] = False
-            outside.append(pct(labels[unboxed][::10] == DEFECT))
-        figures[f"{part}: boxes a tenth covered, %"] = pct(covered)
-        figures[f"{part}: defects on the skin outside them, %"] = float(np.mean(outside))
-    return figures
+def wounds_of(data: Path, photos: list[Photograph]) -> Figures:
+    grader, boxes, covered, outside = Grader.load("apple"), wound_boxes(data), [], []
+    for photo in photos:
+        labels = labels_of(grader, data / photo.name)
+        unboxed = labels > 0
+        for left, top, right, bottom in boxes.get(photo.name, ()):
+            covered.append((labels[top:bottom, left:right] == DEFECT).mean() >= 0.1)
+            unboxed[top:bottom, left:right] = False
+        outside.append(pct(labels[unboxed][::10] == DEFECT))
+    return {
+        "boxes": len(covered),
+        "boxes a tenth covered, %": pct(covered),
+        "defects on the skin outside them, %": float(np.mean(outside)),
+    }
 
 
 def spots(data: Path, rounds: int = 3) -> Figures:

@@ -37,14 +37,23 @@ def _graded(data: Path, folder: str, health: Health) -> list[Verdict]:
 
 
 def escapes(data: Path) -> Figures:
-    figures = {}
+    figures: Figures = {}
     for folder in _RECIPES:
-        if bad := _graded(data, folder, Health.BAD):
-            figures[f"{folder}, bad: good box, %"] = sent_pct(bad, *GOOD_BOXES, "good")
-        if sound := _graded(data, folder, Health.SOUND):
-            figures[f"{folder}, sound: good box, %"] = sent_pct(sound, *GOOD_BOXES, "good")
-            figures[f"{folder}, sound: downgraded, %"] = sent_pct(sound, "second", "reject", "bad")
-            figures[f"{folder}, sound: rechecked, %"] = sent_pct(sound, RECHECK)
+        figures |= fates(folder, *(_graded(data, folder, h) for h in (Health.BAD, Health.SOUND)))
+    return figures
+
+
+def fates(name: str, bad: list[Verdict], sound: list[Verdict]) -> Figures:
+    figures: Figures = {}
+    if bad:
+        figures[f"{name}, bad: pictures"] = len(bad)
+        figures[f"{name}, bad: good box, %"] = sent_pct(bad, *GOOD_BOXES, "good")
+        figures[f"{name}, bad: rechecked, %"] = sent_pct(bad, RECHECK)
+    if sound:
+        figures[f"{name}, sound: pictures"] = len(sound)
+        figures[f"{name}, sound: good box, %"] = sent_pct(sound, *GOOD_BOXES, "good")
+        figures[f"{name}, sound: downgraded, %"] = sent_pct(sound, "second", "reject", "bad")
+        figures[f"{name}, sound: rechecked, %"] = sent_pct(sound, RECHECK)
     return figures
 
 

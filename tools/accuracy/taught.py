@@ -27,7 +27,7 @@ from tools.accuracy.common import (
     verdicts_of,
 )
 from tools.accuracy.marks import labels_of
-from tools.build_models.photographs import Health
+from tools.build_models.photographs import Health, Photograph
 
 _CASTS_BGR = {"blue": (1.25, 0.9, 0.55), "amber": (0.5, 0.8, 1.1), "green": (0.65, 1.05, 0.6)}
 _TAUGHT = 60
@@ -38,18 +38,23 @@ def cups(data: Path) -> Figures:
     with tempfile.TemporaryDirectory() as scratch:
         folder = linked(data, [p for p in photos if not p.held_out], Path(scratch))
         grader = loaded(train_sound(Lesson(folder, load_recipe("orange"), "limes")))
+    return limes_of(grader, data, held_out(data, "cups"))
+
+
+def limes_of(grader: Grader, data: Path, photos: list[Photograph]) -> Figures:
+    """How these limes in cups are outlined, and what is made of every bare cup."""
     with (data / "cups/circles.csv").open(newline="", encoding="utf-8") as stream:
         circles = {f"cups/{row['file']}": row for row in csv.DictReader(stream)}
     overlaps = []
-    for photo in (p for p in held_out(data, "cups") if p.name in circles):
+    for photo in (p for p in photos if p.name in circles):
         labels = labels_of(grader, data / photo.name)
         x, y, radius = (int(circles[photo.name][key]) for key in ("x", "y", "radius"))
         overlaps.append(
             iou(labels > 0, cv2.circle(np.zeros_like(labels), (x, y), radius, (1,), -1) > 0)
         )
-    bare = verdicts_of(grader, data, [p for p in photos if p.species is None])
+    bare = verdicts_of(grader, data, [p for p in photos_of(data, "cups") if p.species is None])
     return {
-        "other limes outlined at 0.85 or better, %": pct(overlap >= 0.85 for overlap in overlaps),
+        "limes outlined at 0.85 or better, %": pct(overlap >= 0.85 for overlap in overlaps),
         "least IoU": min(overlaps),
         "bare cups called empty, %": pct(verdict.status == "empty" for verdict in bare),
     }

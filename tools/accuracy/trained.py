@@ -21,7 +21,7 @@ from tools.accuracy.common import (
 )
 from tools.build_models.photographs import Health, Photograph
 
-_LABELLED = {
+LABELLED = {
     "lemons": ("lemon", ["good", "bad"]),
     "fresh-rotten/apple": ("apple", ["fresh", "rotten"]),
     "fresh-rotten/orange": ("orange", ["fresh", "rotten"]),
@@ -39,22 +39,21 @@ def _trained(data: Path, photos: Sequence[Photograph], base: str, grades: list[s
 
 @functools.cache
 def _on_the_rest(data: Path, folder: str) -> Grader:
-    return _trained(
-        data, [p for p in photos_of(data, folder) if not p.held_out], *_LABELLED[folder]
-    )
+    return _trained(data, [p for p in photos_of(data, folder) if not p.held_out], *LABELLED[folder])
 
 
 def _is_right(photo: Photograph, verdict: Verdict) -> bool:
     return verdict.model_grade == Path(photo.name).parent.name
 
 
-def grading(data: Path, folders: Sequence[str] = tuple(_LABELLED)) -> Figures:
-    """An image with no grade counts as wrong."""
-    right = {}
-    for folder in folders:
-        photos = held_out(data, folder)
-        verdicts = verdicts_of(_on_the_rest(data, folder), data, photos)
-        right[folder] = list(map(_is_right, photos, verdicts))
+def graded_right(data: Path, folder: str) -> list[bool]:
+    """For each held-out picture. One with no grade counts as wrong."""
+    photos = held_out(data, folder)
+    return list(map(_is_right, photos, verdicts_of(_on_the_rest(data, folder), data, photos)))
+
+
+def grading(data: Path, folders: Sequence[str] = tuple(LABELLED)) -> Figures:
+    right = {folder: graded_right(data, folder) for folder in folders}
     if three := [r for folder in right if folder.startswith("fresh") for r in right[folder]]:
         right["fresh-rotten, all three"] = three
     return {f"{name}: right, %": pct(each) for name, each in right.items()}

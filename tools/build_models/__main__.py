@@ -19,7 +19,7 @@ from station.files import write_whole
 from station.learn.card import CARD_FILE
 from station.parallel import in_parallel
 from station.vision.networks import FINDER_FILE, SKIN_FILE
-from tools.build_models import forests, teacher, training
+from tools.build_models import backbone, forests, teacher, training
 from tools.build_models.card import networks_card
 from tools.build_models.close_ups import CloseUps
 from tools.build_models.labels import known_of, model_labels, wound_boxes
@@ -64,7 +64,9 @@ def build_networks(lessons: list[Lesson], out: Path, effort: Effort) -> None:
         finder = pool.submit(training.train_finder, lessons, effort.finder_steps, SEED)
         write_whole(out / SKIN_FILE, skin.result())
         write_whole(out / FINDER_FILE, finder.result())
-    card = networks_card(lessons, effort.skin_steps, effort.finder_steps)
+    card = networks_card(
+        lessons, backbone.PRETRAINED, teacher.BACKBONE, effort.skin_steps, effort.finder_steps
+    )
     write_whole(out / CARD_FILE, card.encode())
 
 

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from tools.build_models import architecture, teacher
 from tools.build_models.lessons import Lesson
 from tools.build_models.photographs import SETS
 
@@ -26,7 +25,14 @@ A fifth of each set's fruit were kept out. `--open-only` builds from the sets th
 """
 
 
-def networks_card(lessons: Sequence[Lesson], skin_steps: int, finder_steps: int) -> str:
+def sets_in(card: str) -> list[str]:
+    """The sets that a card's networks learned from."""
+    return [each.folder for each in SETS if f"| `{each.folder}` |" in card]
+
+
+def networks_card(
+    lessons: Sequence[Lesson], backbone: str, teacher: str, skin_steps: int, finder_steps: int
+) -> str:
     used = Counter(lesson.folder for lesson in lessons)
     rows = (
         f"| `{each.folder}` | {each.source.credit} | {each.source.licence or 'None stated'} "
@@ -35,8 +41,8 @@ def networks_card(lessons: Sequence[Lesson], skin_steps: int, finder_steps: int)
         if used[each.folder]
     )
     return _TEXT.format(
-        backbone=architecture.BACKBONE,
-        teacher=teacher.BACKBONE,
+        backbone=backbone,
+        teacher=teacher,
         skin_steps=skin_steps,
         finder_steps=finder_steps,
         checked=sum(lesson.checked for lesson in lessons),

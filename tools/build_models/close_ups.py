@@ -8,6 +8,7 @@ import numpy as np
 
 from station.learn import painting
 from station.learn.painting import Canvas, paint_one
+from station.parallel import in_parallel
 from station.vision.compiled import Array, Bytes
 from station.vision.skin.kinds import FIRST_DEFECT, Kind
 from tools.build_models import stand_ins
@@ -36,14 +37,18 @@ class CloseUps:
     def __init__(
         self, lessons: Sequence[Lesson], stand_in_count: int, seed: int, white_light: bool = False
     ) -> None:
-        self.white_light = white_light
-        self.rng = rng = np.random.default_rng(seed)
+        self.white_light, self._seed = white_light, seed
+        self.rng = np.random.default_rng(seed)
         self._grounds = Deck(lessons)
         single = [one for lesson in lessons if (one := _largest_fruit(lesson))]
         self.photographed = Deck(single)
-        self.rendered = [stand_ins.rendered(rng) for _ in range(stand_in_count)]
+        self.rendered = list(in_parallel(stand_ins.rendered, self.rng.spawn(stand_in_count)))
         self._decayed = [one for one in single if _share(one, Kind.DECAY) > 5 * _PLAINLY_DECAYED]
         self._wounded = [one for one in single if one.checked and _share(one, Kind.DAMAGE)]
+
+    def restart(self, stream: int) -> None:
+        """From here on, deal what depends only on the seed and on `stream`."""
+        self.rng.bit_generator.state = np.random.PCG64([self._seed, stream]).state
 
     def deal(self) -> Lesson:
         rng, chance = self.rng, self.rng.random()

@@ -64,6 +64,7 @@ LEMON = "lemon"
 
 
 def train_gate(name: str, close_ups: CloseUps, networks: Path, count: int) -> Trained:
+    close_ups.restart(list(FORESTS).index(name))
     forest, lessons = FORESTS[name], [*close_ups.photographed.lessons, *close_ups.rendered]
     own = Deck([each for each in lessons if forest.own is None or each.species in forest.own])
 
@@ -94,6 +95,7 @@ def train_gate(name: str, close_ups: CloseUps, networks: Path, count: int) -> Tr
 
 def train_lemon(close_ups: CloseUps, networks: Path, count: int) -> Trained:
     """The lemon recipe has no limits on marks, so this forest gives its grades."""
+    close_ups.restart(len(FORESTS))
     lemons = Deck([each for each in close_ups.photographed.lessons if each.folder == "lemons"])
     dealt = (close_ups.of(lemons.deal(close_ups.rng), _SIDE_PX, _FILL, 0.25) for _ in range(count))
 

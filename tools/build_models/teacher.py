@@ -14,6 +14,7 @@ from torch.nn import functional
 
 from station.vision.compiled import Array, Bytes
 from station.vision.skin.kinds import FIRST_DEFECT, Kind
+from tools.build_models.device import DEVICE
 from tools.build_models.labels import UNKNOWN, Known
 from tools.build_models.lessons import LOOK, Lesson
 from tools.build_models.photographs import Health
@@ -56,16 +57,20 @@ class _Head(nn.Module):
 def patch_features(scenes: Sequence[Scene]) -> Array:
     """(scenes, channels, 16, 16), in half precision."""
     model = timm.create_model(BACKBONE, pretrained=True, img_size=_SIDE_PX)
-    model.eval().requires_grad_(False)
+    model.to(DEVICE).eval().requires_grad_(False)
     mean, spread = (torch.tensor(model.pretrained_cfg[k])[:, None, None] for k in ("mean", "std"))
     side = _SIDE_PX // model.patch_embed.patch_size[0]
     features = np.empty((len(scenes), len(_BLOCKS) * model.embed_dim, side, side), np.float16)
     for start in range(0, len(scenes), _BATCH):
         pictures = _stacked(scenes[start : start + _BATCH], _SIDE_PX)
         maps = model.forward_intermediates(
-            (pictures - mean) / spread, _BLOCKS, norm=True, stop_early=True, intermediates_only=True
+            ((pictures - mean) / spread).to(DEVICE),
+            _BLOCKS,
+            norm=True,
+            stop_early=True,
+            intermediates_only=True,
         )
-        features[start : start + _BATCH] = torch.cat(maps, 1).numpy()
+        features[start : start + _BATCH] = torch.cat(maps, 1).cpu().numpy()
     return features
 
 
@@ -78,7 +83,7 @@ def teach(
     with torch.inference_mode():
         for start in range(0, len(scenes), 64):
             patches = torch.from_numpy(features[start : start + 64]).float()
-            scores = head(patches, rgb[start : start + 64])
+            scores = head(patches.to(DEVICE), rgb[start : start + 64].to(DEVICE)).cpu()
             maps += torch.cat([scores[:, :1].sigmoid(), scores[:, 1:].softmax(1)], 1).unbind()
             on_fruit = functional.adaptive_avg_pool2d(scores[:, :1].sigmoid(), patches.shape[2:])
             looks.append((patches * on_fruit).sum((2, 3)) / on_fruit.sum((2, 3)))
@@ -109,7 +114,7 @@ def _fit_head(
     )
     labelled = torch.tensor([i for i, each in enumerate(known) if each.kinds is not None])
     head = _Head(features.shape[1])
-    head.to(memory_format=torch.channels_last)
+    head.to(DEVICE, memory_format=torch.channels_last)
     optimiser = torch.optim.AdamW(head.parameters(), weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, total_steps=steps)
     for step in range(steps):
@@ -117,15 +122,18 @@ def _fit_head(
             [labelled[torch.randint(len(labelled), (12,))], torch.randint(len(scenes), (6,))]
         )
         flips = [[], [2], [3], [2, 3]][step % 4]
-        scores = head(features[rows].flip(flips).float(), rgb[rows].flip(flips)).flip(flips)
-        outlined = fruit[rows] != UNKNOWN
+        patches, pixels, is_fruit, kind, is_sound, is_bad = (
+            each[rows].to(DEVICE) for each in (features, rgb, fruit, kinds, sound, bad)
+        )
+        scores = head(patches.flip(flips).float(), pixels.flip(flips)).flip(flips)
+        outlined = is_fruit != UNKNOWN
         loss = functional.binary_cross_entropy_with_logits(
-            scores[:, 0][outlined], fruit[rows][outlined].float()
+            scores[:, 0][outlined], is_fruit[outlined].float()
         )
         loss += functional.cross_entropy(
-            scores[:, 1:], kinds[rows].long(), _RARE_KINDS, ignore_index=UNKNOWN
+            scores[:, 1:], kind.long(), _RARE_KINDS.to(DEVICE), ignore_index=UNKNOWN
         )
-        loss += _by_health(scores, sound[rows], bad[rows])
+        loss += _by_health(scores, is_sound, is_bad)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
@@ -138,7 +146,8 @@ def _by_health(scores: Tensor, sound: Tensor, bad: Tensor) -> Tensor:
     chances, on_fruit = scores[:, 1:].softmax(1), scores[:, 0].detach() > 0
     decayed = -(1 - chances[:, Kind.DECAY] + 1e-4).log() * on_fruit
     marked = (chances[:, FIRST_DEFECT:].sum(1) * on_fruit).flatten(1).sort(descending=True).values
-    worst = torch.arange(marked.shape[1]) < _LEAST_BAD_SHARE * on_fruit.sum((1, 2))[:, None]
+    ranks = torch.arange(marked.shape[1], device=DEVICE)
+    worst = ranks < _LEAST_BAD_SHARE * on_fruit.sum((1, 2))[:, None]
     unmarked = (-(marked + 1e-4).log() * worst).sum(1) / worst.sum(1).clamp(min=1)
     return (decayed.mean((1, 2)) * sound + 0.05 * unmarked * bad).mean()
 

@@ -1,4 +1,4 @@
-"""Train the skin network and the finder. Each takes one core."""
+"""Train the skin network and the finder, side by side. Each takes half of the cores."""
 
 import sys
 import time
@@ -9,81 +9,84 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.utils.data import DataLoader
 
-from station.vision.compiled import Array
+from station.parallel import CORES, keep_freed_memory
 from station.vision.features import catalogue
-from station.vision.finding.finder import as_input
 from station.vision.networks import SCORES
 from station.vision.skin import network as skin
 from station.vision.skin.kinds import FIRST_DEFECT, Kind
 from tools.build_models import lessons, overviews
 from tools.build_models.architecture import Finder, Skin, exported
-from tools.build_models.close_ups import CloseUp, CloseUps
-from tools.build_models.lessons import NO_FRUIT, Lesson
+from tools.build_models.batches import IGNORED, Batch, FinderBatches, SkinBatches
+from tools.build_models.device import DEVICE
+from tools.build_models.lessons import Lesson
 
-BATCH = 24
 _BACKBONE_RATE, _HEAD_RATE = 1.2e-3, 5e-3
-_FILL = 0.93  # of a crop's side that its fruit spans
-_IGNORED = -1
-_WEIGHT_OF_KIND = torch.tensor([1, 1, 1.2, 1.6, 2.5, 1.5])[:, None, None]
+_WEIGHT_OF_KIND = 1, 1, 1.2, 1.6, 2.5, 1.5
 
 
 def train_skin(taught: Sequence[Lesson], steps: int, seed: int) -> bytes:
-    _use_one_core(seed)
-    close_ups = CloseUps(taught, min(steps, 6000), seed)
-    species = sorted(
-        {each.species or NO_FRUIT for each in (*taught, *close_ups.rendered)} | {NO_FRUIT}
-    )
-    network = Skin()
-    # These make the look say what the teacher saw, and what fruit it is. They are not exported.
-    to_teachers, to_species = (nn.Linear(catalogue.LOOK, n) for n in (lessons.LOOK, len(species)))
-
-    def loss() -> Tensor:
-        batch = [close_ups.of(close_ups.deal(), skin.SIDE_PX, _FILL) for _ in range(BATCH)]
-        pictures = [skin.portrait(_planes(each.rgb), each.outlined, skin.NEUTRAL) for each in batch]
-        scores, _, look = network(_tensor(pictures))
-        spoilt = torch.tensor([_IGNORED if c.spoilt is None else int(c.spoilt) for c in batch])
-        spoilage = functional.binary_cross_entropy_with_logits(
-            look[:, 0], 0.02 + 0.96 * spoilt.clamp(min=0), (spoilt != _IGNORED).float()
-        )
-        names = [each.lesson.species for each in batch]
-        named = torch.tensor([species.index(name) if name else _IGNORED for name in names])
-        naming = functional.cross_entropy(
-            to_species(look[:, 1:]), named, ignore_index=_IGNORED, label_smoothing=0.05
-        )
-        likeness = _likeness_loss(to_teachers(look[:, 1:]), batch)
-        return _kinds_loss(scores, batch) + 0.5 * spoilage + 0.25 * naming + 0.4 * likeness
-
-    _optimise("skin", nn.ModuleList([network, to_teachers, to_species]), loss, steps)
+    _use_one_thread(seed)
+    batches, network = SkinBatches(taught, steps, seed), Skin()
+    _optimise("skin", _SkinLoss(network, len(batches.species)), batches, steps)
     return exported(network, skin.SIDE_PX, [SCORES, skin.DETAILS, skin.LOOK], any_size=False)
 
 
 def train_finder(taught: Sequence[Lesson], steps: int, seed: int) -> bytes:
-    _use_one_core(seed)
-    scenes = overviews.Overviews(taught, CloseUps(taught, min(steps, 400), seed))
-    network = Finder()
-
-    def loss() -> Tensor:
-        pictures, fruit = zip(*(scenes.deal() for _ in range(BATCH)), strict=True)
-        scores = network(_tensor([as_input(rgb) for rgb in pictures]))[:, 0]
-        true = functional.avg_pool2d(torch.from_numpy(np.array(fruit, np.float32)), 2)
-        return functional.binary_cross_entropy_with_logits(scores, true) + _dice(
-            scores.sigmoid(), true, 20
-        )
-
-    _optimise("finder", network, loss, steps)
+    _use_one_thread(seed)
+    batches, network = FinderBatches(taught, steps, seed), Finder()
+    _optimise("finder", _FinderLoss(network), batches, steps)
     return exported(network, overviews.SIDE_PX, [SCORES], any_size=True)
 
 
-def _kinds_loss(scores: Tensor, batch: list[CloseUp]) -> Tensor:
-    kinds = torch.from_numpy(np.array([each.kinds for each in batch]))
-    one_hot = kinds[:, None] == torch.arange(len(Kind), dtype=torch.uint8)[:, None, None]
-    # Each cell learns the share of it that each kind covers, which places an edge within it.
-    shares = functional.avg_pool2d(one_hot.float(), skin.SIDE_PX // skin.CELLS)
-    known, logs = shares.sum(1), scores.log_softmax(1)
-    kind = -(shares * logs * _WEIGHT_OF_KIND).sum() / known.sum()
-    defect = logs[:, FIRST_DEFECT:].exp().sum(1) * known
-    return 2 * kind + _dice(defect, shares[:, FIRST_DEFECT:].sum(1), 4)
+class _SkinLoss(nn.Module):
+    def __init__(self, network: Skin, species: int) -> None:
+        super().__init__()
+        self.network = network
+        # These make the look say what the teacher saw, and what fruit it is. They are not exported.
+        self.to_teachers = nn.Linear(catalogue.LOOK, lessons.LOOK)
+        self.to_species = nn.Linear(catalogue.LOOK, species)
+        self.weights = nn.Buffer(torch.tensor(_WEIGHT_OF_KIND)[:, None, None])
+
+    def forward(self, batch: dict[str, Tensor]) -> Tensor:
+        scores, _, look = self.network(_channels_last(batch["pictures"]))
+        spoilt, has_look = batch["spoilt"], batch["has_look"]
+        spoilage = functional.binary_cross_entropy_with_logits(
+            look[:, 0], 0.02 + 0.96 * spoilt.clamp(min=0), (spoilt != IGNORED).float()
+        )
+        naming = functional.cross_entropy(
+            self.to_species(look[:, 1:]),
+            batch["species"],
+            ignore_index=IGNORED,
+            label_smoothing=0.05,
+        )
+        unlike = functional.smooth_l1_loss(
+            self.to_teachers(look[:, 1:]), batch["look"], reduction="none"
+        )
+        likeness = (unlike.mean(1) * has_look).sum() / has_look.sum().clamp(min=1)
+        kinds = self._of_kinds(scores, batch["kinds"])
+        return kinds + 0.5 * spoilage + 0.25 * naming + 0.4 * likeness
+
+    def _of_kinds(self, scores: Tensor, kinds: Tensor) -> Tensor:
+        one_hot = torch.stack([kinds == kind for kind in range(len(Kind))], 1)
+        # Each cell learns the share of it that each kind covers, which places an edge within it.
+        shares = functional.avg_pool2d(one_hot.float(), skin.SIDE_PX // skin.CELLS)
+        known, logs = shares.sum(1), scores.log_softmax(1)
+        kind = -(shares * logs * self.weights).sum() / known.sum()
+        defect = logs[:, FIRST_DEFECT:].exp().sum(1) * known
+        return 2 * kind + _dice(defect, shares[:, FIRST_DEFECT:].sum(1), 4)
+
+
+class _FinderLoss(nn.Module):
+    def __init__(self, network: Finder) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, batch: dict[str, Tensor]) -> Tensor:
+        scores, true = self.network(_channels_last(batch["pictures"]))[:, 0], batch["fruit"]
+        each_pixel = functional.binary_cross_entropy_with_logits(scores, true)
+        return each_pixel + _dice(scores.sigmoid(), true, 20)
 
 
 def _dice(found: Tensor, true: Tensor, slack: float) -> Tensor:
@@ -92,28 +95,28 @@ def _dice(found: Tensor, true: Tensor, slack: float) -> Tensor:
     return (1 - (2 * both + slack) / (each + slack)).mean()
 
 
-def _likeness_loss(found: Tensor, batch: list[CloseUp]) -> Tensor:
-    errors = [
-        functional.smooth_l1_loss(row, torch.from_numpy(each.lesson.look))
-        for row, each in zip(found, batch, strict=True)
-        if each.lesson.look is not None and not each.painted
-    ]
-    return torch.stack(errors).mean() if errors else torch.zeros(())
-
-
-def _optimise(name: str, network: nn.Module, loss: Callable[[], Tensor], steps: int) -> None:
-    network.to(memory_format=torch.channels_last).train()
-    named = list(network.named_parameters())
+def _optimise(name: str, loss: nn.Module, batches: Callable[[int], Batch], steps: int) -> None:
+    loss.to(DEVICE, memory_format=torch.channels_last).train()
+    named = list(loss.named_parameters())
     groups = [
         {"params": [p for n, p in named if ("backbone" in n) == old]} for old in (True, False)
     ]
     optimiser = torch.optim.AdamW(groups, weight_decay=0.03, fused=True)
     rates = [_BACKBONE_RATE, _HEAD_RATE]
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rates, steps, pct_start=0.1)
+    spare = max(CORES // 2 - 1, 0)
+    dealt = DataLoader(
+        range(steps),
+        batch_size=None,
+        collate_fn=batches,
+        num_workers=spare,
+        multiprocessing_context="fork" if spare else None,  # so that they share the lessons
+    )
     start_s, recent = time.monotonic(), []
-    for step in range(1, steps + 1):
+    for step, batch in enumerate(dealt, 1):
         optimiser.zero_grad()
-        (value := loss()).backward()
+        value = loss({key: torch.from_numpy(each).to(DEVICE) for key, each in batch.items()})
+        value.backward()
         optimiser.step()
         schedule.step()
         recent.append(value.item())
@@ -126,16 +129,13 @@ def _optimise(name: str, network: nn.Module, loss: Callable[[], Tensor], steps: 
             recent.clear()
 
 
-def _use_one_core(seed: int) -> None:
+def _use_one_thread(seed: int) -> None:
     torch.manual_seed(seed)
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     cv2.setNumThreads(1)
+    keep_freed_memory()
 
 
-def _planes(rgb: Array) -> Array:
-    return np.ascontiguousarray(rgb.transpose(2, 0, 1))
-
-
-def _tensor(pictures: list[Array]) -> Tensor:
-    return torch.from_numpy(np.array(pictures)).contiguous(memory_format=torch.channels_last)
+def _channels_last(pictures: Tensor) -> Tensor:
+    return pictures.contiguous(memory_format=torch.channels_last)

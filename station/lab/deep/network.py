@@ -3,7 +3,8 @@
 import itertools
 import math
 import time
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cv2
@@ -23,7 +24,7 @@ except ModuleNotFoundError as missing:
 BATCH = 16
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 _MEAN, _SPREAD = (
-    255 * torch.tensor(levels, device=DEVICE).view(3, 1, 1)
+    255 * torch.tensor(levels).view(3, 1, 1)
     for levels in (timm.data.IMAGENET_DEFAULT_MEAN, timm.data.IMAGENET_DEFAULT_STD)
 )
 # Twice as fast on a processor that has the instructions, and far slower on one that does not.
@@ -43,7 +44,8 @@ class Network:
 
     def maps(self, rgb: torch.Tensor) -> torch.Tensor:
         """`rgb` is (n, 3, side, side), in 8 bits."""
-        pictures = ((rgb.to(DEVICE) - _MEAN) / _SPREAD).to(memory_format=torch.channels_last)
+        device = next(self.body.parameters()).device
+        pictures = ((rgb - _MEAN) / _SPREAD).to(device, memory_format=torch.channels_last)
         with torch.autocast("cpu", torch.bfloat16, enabled=_HALVED):
             maps = self.body(pictures)
         return (maps[-1] if isinstance(maps, list) else maps).float()
@@ -74,13 +76,14 @@ class Network:
         return cv2.warpAffine(cells, placing, size, flags=cv2.INTER_CUBIC, borderMode=border)
 
     def prediction_ms(self, rgb: Array) -> float:
-        """The median time for one picture on one thread, which is how the others are timed."""
+        """The median time for one picture on one thread of the processor, as the others are."""
+        on_cpu = replace(self, body=deepcopy(self.body).cpu(), head=deepcopy(self.head).cpu())
         threads, times_s = torch.get_num_threads(), []
         torch.set_num_threads(1)
         with torch.no_grad():
             for picture in torch.from_numpy(rgb[:9]).split(1):
                 start_s = time.perf_counter()
-                self.head(self.embed(picture)).cpu()
+                on_cpu.head(on_cpu.embed(picture))
                 times_s.append(time.perf_counter() - start_s)
         torch.set_num_threads(threads)
         return 1000 * float(np.median(times_s))
