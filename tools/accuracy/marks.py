@@ -35,7 +35,7 @@ def wounds(data: Path) -> Figures:
 def _by_part(
     figures_of: Callable[[Path, list[Photograph]], Figures], data: Path, folder: str
 ) -> Figures:
-    figures = {}
+    figures: Figures = {}
     for part, kept_out in _PARTS.items():
         photos = [p for p in photos_of(data, folder) if p.held_out == kept_out]
         figures |= {f"{part}: {name}": value for name, value in figures_of(data, photos).items()}

@@ -9,7 +9,7 @@ on two cores.
 import argparse
 import io
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -101,7 +101,7 @@ def fine_tuned(data: Path, photos: Sequence[Photograph], seed: int) -> Classifie
     batches = DataLoader(
         rows, BATCH, shuffle=True, drop_last=True, collate_fn=_augmented, num_workers=CORES // 4
     )
-    classifier = Classifier().to(DEVICE).train()
+    classifier: Classifier = Classifier().to(DEVICE).train()
     optimiser = torch.optim.AdamW(classifier.parameters(), weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, RATE, EPOCHS * len(batches))
     for _ in range(EPOCHS):
@@ -132,7 +132,7 @@ def accuracy(data: Path, seed: int = 0) -> None:
 def speed(data: Path) -> None:
     """A network's time does not depend on what it has learned, so this one is not fine-tuned."""
     grader = Grader.load("apple", mm_per_px=baseline.MM_PER_PX)
-    pipelines = {
+    pipelines: dict[str, Callable[[Array], object]] = {
         "ResNet-50": Deployed(Classifier()).is_bad_raw,
         "station": partial(graded, grader, "BayerRG8"),
     }
