@@ -18,6 +18,7 @@ from station.console import forms
 from station.console.context import is_engineer, line, query_line, site
 from station.console.forms import FieldError
 from station.errors import InputError, StaleError, StationError
+from station.records.words import plainly
 
 P = ParamSpec("P")
 
@@ -80,9 +81,9 @@ def refusal(error: Exception) -> ResponseReturnValue:
     if isinstance(error, HTTPException):
         problem, code = error.description, error.code or 500
     elif isinstance(error, InputError):
-        problem, code = str(error), 409 if isinstance(error, StaleError) else 400
+        problem, code = plainly(str(error)), 409 if isinstance(error, StaleError) else 400
     elif isinstance(error, StationError):
-        problem, code = str(error), 503
+        problem, code = plainly(str(error)), 503
     else:
         problem, code = f"The records cannot be read or written: {error}. Check the disk.", 503
     if is_scripted():

@@ -9,7 +9,18 @@ import numpy as np
 from station.vision.compiled import Array
 
 _BARS, _TICKS = 40, 6
-_LABEL_PCT = 22  # of the width: the room that a limit's label needs
+_LETTER_PCT = 3.3  # of the width of the narrowest chart
+_MOST_LETTERS = 22
+
+
+@dataclass(frozen=True, slots=True)
+class Limit:
+    left: float
+    label: str
+    """It is empty where neither row has room."""
+    row: int
+    anchor: str
+    """Which part of the label is at the line: its start, middle or end."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,8 +28,7 @@ class Histogram:
     bars: list[tuple[float, float, float]]
     """Each one's left, width and height."""
     ticks: list[tuple[float, str]]
-    limits: list[tuple[float, str]]
-    """A label is empty where it would run into the one before."""
+    limits: list[Limit]
 
 
 def of_counts(
@@ -42,14 +52,28 @@ def of_counts(
         for start, n in counts.items()
         if n
     ]
-    step, marks, labelled = round_step((high - low) / _TICKS), [], -math.inf
+    step, names = round_step((high - low) / _TICKS), dict[float, list[str]]()
     ticks = (k * step for k in range(math.ceil(low / step), math.floor(high / step) + 1))
-    for name, value in sorted(limits, key=lambda limit: limit[1]):
+    for name, value in limits:
         if low <= value < high:
-            roomy = place(value) - labelled >= _LABEL_PCT
-            labelled = place(value) if roomy else labelled
-            marks.append((place(value), name * roomy))
-    return Histogram(bars, [(place(tick), f"{tick:.6g}") for tick in ticks], marks)
+            names.setdefault(place(value), []).append(name)
+    return Histogram(bars, [(place(tick), f"{tick:.6g}") for tick in ticks], _labelled(names))
+
+
+def _labelled(names: Mapping[float, Sequence[str]]) -> list[Limit]:
+    """Each label goes in the lower of two rows in which it clears the one before."""
+    limits, taken = [], [-math.inf, -math.inf]
+    for left in sorted(names):
+        label = ", ".join(names[left])
+        label = label if len(label) <= _MOST_LETTERS else f"{label[: _MOST_LETTERS - 1]}…"
+        width = _LETTER_PCT * (len(label) + 1)
+        anchor = "start" if left < width / 2 else "end" if left > 100 - width / 2 else "middle"
+        start = left - width * {"start": 0, "middle": 0.5, "end": 1}[anchor]
+        row = next((row for row, end in enumerate(taken) if end <= start), None)
+        if row is not None:
+            taken[row] = start + width
+        limits.append(Limit(left, "" if row is None else label, row or 0, anchor))
+    return limits
 
 
 def of_values(values: Array, limits: Sequence[tuple[str, float]]) -> Histogram | None:

@@ -1,7 +1,6 @@
 """What the templates may call."""
 
 import base64
-import re
 import secrets
 import time
 from collections.abc import Sequence
@@ -23,6 +22,7 @@ def equip(app: Flask, lane: str) -> None:
     app.jinja_env.lstrip_blocks = True
     app.jinja_env.globals |= {
         "lane": lane,
+        "run": secrets.token_hex(4),  # it tells a page that the console has restarted
         "line": context.line,
         "open_lot": context.open_lot,
         "is_engineer": context.is_engineer,
@@ -43,10 +43,11 @@ def equip(app: Flask, lane: str) -> None:
         "unit": words.unit_of,
         "limit": words.limit_label,
         "cause": words.cause_label,
+        "amount": words.amount,
         "shown": forms.shown,
         "count": "{:,}".format,
         "sentence": lambda text: text[:1].upper() + text[1:],
-        "cameras": lambda text: re.sub(r"\bstation(\d)\b", r"camera \1", text),
+        "plainly": words.plainly,
         "most_marked": lambda pictures: max(pictures, key=lambda each: len(each["defects"])),
         "base64": lambda content: base64.b64encode(content).decode(),
     }

@@ -1,5 +1,7 @@
 """The packhouse's words for the program's names, in pages, reports and the log."""
 
+import re
+
 from station.config.recipe import OWN_KIND
 from station.grading.verdict import Doubt
 
@@ -52,6 +54,31 @@ _CAUSES: dict[str, str] = {
     Doubt.NO_WEIGHT: "not weighed",
     Doubt.WEIGHT_AT_ODDS: "weight at odds with its size",
 }
+# Alarms and advice are worded for a terminal, where a setting goes by its key or its option.
+_SETTINGS = {
+    "or run `station ctl emptied OUTLET`": "or tap Carton changed on Live",
+    "to belt.speed_mm_s": "to the speed in the config",
+    "rollers.pitch_mm": "the cups' pitch in the config",
+    "weigher.offset_mm": "its position in the config",
+    "its place in rollers.lanes_mm": "its place under Setup",
+    "the station's offset": "the camera's position in the config",
+    "rollers.lanes_mm": "The row of lanes",
+    "rollers.view_mm": "The length of chain that the config needs in view",
+    "roi_px": "region",
+    "--view": "the camera's side",
+    "with --raised": "with a tape measure",
+    "give --raised": "type the height in step 2",
+    "start over with --afresh": "discard it and start over",
+    "give --chessboard too": "calibrate with a chessboard in a terminal",
+    "Run `station calibrate`, and name its file in the config": "Calibrate it under Setup",
+}
+
+
+def plainly(message: str) -> str:
+    """An alarm or a refusal, for someone at the console."""
+    message = re.sub("|".join(map(re.escape, _SETTINGS)), lambda key: _SETTINGS[key[0]], message)
+    message = re.sub(r"\bstation(\d)(?=\)| has no)", r"camera \1", message)
+    return re.sub("`([^`]+)`", r"\1", message)
 
 
 def name_of(figure: str) -> str:

@@ -7,37 +7,68 @@ import signal
 from pathlib import Path
 
 from playwright.sync_api import expect
+from werkzeug.security import generate_password_hash
 
 from station.config.recipe import load_recipe
-from station.console.users import new_user, write_users
+from station.config.users import User
+from station.console.users import write_users
 from station.records.database import connect
 from station.sim.layout import simulated_line
 from tests.service.lane import free_port, lane
 from tests.support import SMALL, eventually
 
 PASSWORD = "a long phrase"
-PEOPLE = {"anna": "engineer", "ben": "engineer", "olga": "operator", "omar": "operator"}
+PEOPLE = "engineer", "night-engineer", "operator", "night-operator"
+PAGES = {
+    "live": "/",
+    "lots": "/lots",
+    "fruit": "/fruit",
+    "one-fruit": "/fruit/{fruit}",
+    "recipe": "/recipe",
+    "versions": "/recipe/versions",
+    "version": "/recipe/versions/1",
+    "teach": "/teach",
+    "report": "/reports",
+    "log": "/log",
+    "setup": "/setup",
+    "new-fruit": "/setup/new-fruit",
+    "camera": "/setup/cameras/1",
+    "login": "/login",
+}
 SIZES = (1280, 800), (1024, 600), (390, 844)
 SCREENSHOTS = os.environ.get("STATION_TEST_SCREENSHOTS")
 """A folder in which to keep a picture of each page that is looked at."""
 WAIT_MS = 90_000  # it only ends a test that would hang
 _BOUNCE_MS = 600  # as in actions.js
+_FAULTS = Path(__file__).with_name("faults.js").read_text()
 
 expect.set_options(timeout=WAIT_MS)
 
 
+def admit_people(line):
+    """Each has the role that its name ends in. The hash is cheap, since tests log in a lot."""
+    hashed = generate_password_hash(PASSWORD, "scrypt:256:8:1")
+    users = {name: User(role=name.split("-")[-1], password_hash=hashed) for name in PEOPLE}
+    write_users(line.state_dir, users)
+
+
 @contextlib.contextmanager
-def packhouse(pictures, rate=10, calibrated=True, **settings):
-    content = simulated_line(load_recipe("apple"), rate).model_dump(mode="json") | settings
-    content["simulation"]["pictures"], port = str(pictures), free_port()
-    for station in content["stations"] if calibrated else ():
-        station["calibration"] = "camera.yaml"
-    with lane(content | {"console": {"port": port}}) as line:
+def served(content):
+    """A running line of this config, with its console."""
+    with lane(content | {"console": {"port": (port := free_port())}}) as line:
         scale = f"{{mm_per_px: {SMALL.mm_per_px}, mid_height: true}}"
         (line.folder / "camera.yaml").write_text(scale)
-        write_users(line.state_dir, {n: new_user(role, PASSWORD) for n, role in PEOPLE.items()})
+        admit_people(line)
         line.port, line.home = port, line.launch().console(port)
         yield line
+
+
+def packhouse(pictures, rate=10, calibrated=True, **settings):
+    content = simulated_line(load_recipe("apple"), rate).model_dump(mode="json") | settings
+    content["simulation"]["pictures"] = str(pictures)
+    for station in content["stations"] if calibrated else ():
+        station["calibration"] = "camera.yaml"
+    return served(content)
 
 
 def restart(line):
@@ -180,16 +211,22 @@ class Screen:
         ]
 
     def look(self, name):
-        """At each size nothing overflows sideways, and Stop is in view; and axe finds no fault."""
-        from axe_playwright_python.sync_playwright import Axe
+        """At each size the layout holds, Stop is in view, and axe finds nothing serious."""
+        from axe_playwright_python.base import AXE_SCRIPT
 
+        if not self.page.evaluate("'axe' in window"):
+            self.page.evaluate(AXE_SCRIPT)
         for width, height in reversed(SIZES):
             self.page.set_viewport_size({"width": width, "height": height})
-            overflow = self("main").evaluate("main => main.scrollWidth - main.clientWidth")
             if SCREENSHOTS:
                 self.page.screenshot(path=Path(SCREENSHOTS) / f"{name}-{width}.png")
-            assert overflow == 0, (name, width)
-            expect(self("#stop")).to_be_in_viewport(ratio=1)
-        found = Axe().run(self.page, options={"preload": False}).response["violations"]
-        serious = [v for v in found if v["impact"] in ("serious", "critical")]
-        assert [(name, v["id"], v["nodes"][0]["html"][:200]) for v in serious] == []
+            assert self.page.evaluate(_FAULTS) == [], (name, width)
+
+    def tour(self, state, shows=lambda: None, fruit=1):
+        """Look at every page, once it `shows` what it should."""
+        for name, path in PAGES.items():
+            self.open(path.format(fruit=fruit))
+            shows()
+            if name == "camera":
+                self("#picture img").wait_for()
+            self.look(f"{state}-{name}")

@@ -8,24 +8,15 @@ from unittest import mock
 import pytest
 
 from station.config.line import Console, load_line
-from station.config.users import read_users
 from station.console.app import make_app
 from station.console.recipe_form import fields_of
-from station.console.users import new_user, write_users
 from station.records.versions import Versions
-from tests.console.screens import PASSWORD
+from tests.console.screens import PASSWORD, admit_people
 from tests.support import station
 
 
 @pytest.fixture
 def console(line):
-    if "engineer" not in (users := read_users(line.state_dir)):
-        users["engineer"] = new_user("engineer", PASSWORD)
-    write_users(
-        line.state_dir,
-        users | {"operator": users["engineer"].model_copy(update={"role": "operator"})},
-    )
-
     def client(role=None, token=None, **settings):
         made = make_app(load_line(line.path), Console(**settings), token).test_client()
         if role:
@@ -33,7 +24,8 @@ def console(line):
             made.form = {"csrf": re.search(r'name="csrf" value="(.+?)"', made.get("/").text)[1]}
         return made
 
-    return client
+    yield client
+    admit_people(line)
 
 
 def test_on_loopback_anyone_may_look_but_a_change_needs_a_login(console, line):

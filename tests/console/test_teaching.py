@@ -37,7 +37,7 @@ def test_a_second_round_of_teaching_is_no_worse_than_the_first(apples):
     with packhouse(apples, rate=20, calibrated=False, max_rechecks_in_a_row=0) as line:
         app = make_app(config := load_line(line.path), config.console)
         client, job = app.test_client(), app.extensions["station"].retraining
-        login = {"name": "anna", "password": PASSWORD}
+        login = {"name": "engineer", "password": PASSWORD}
         scripted = {"X-Requested-With": "console"}
         csrf = client.post("/login", data=login, headers=scripted).json["csrf"]
 
@@ -78,7 +78,7 @@ def test_a_second_round_of_teaching_is_no_worse_than_the_first(apples):
             scores.append(scored(lap()) if promoted[-1] else scores[-1])
     shipped, first, second = scores
     assert promoted[0] and first["right"] > shipped["right"]
-    # One photograph may lie on a forest's very edge.
-    assert second["right"] >= first["right"] - 1
-    assert second["rechecked"] <= first["rechecked"] + 1
+    print("SCORES", scores, promoted)
+    assert second["right"] >= first["right"]
+    assert second["rechecked"] <= first["rechecked"]
     assert max(first["rot_packed"], second["rot_packed"]) <= shipped["rot_packed"]

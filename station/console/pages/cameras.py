@@ -1,8 +1,6 @@
 """Looking through each camera, setting its region and lanes, and calibrating it."""
 
-import contextlib
-import re
-from collections.abc import Iterator
+import time
 from pathlib import Path
 
 import numpy as np
@@ -29,16 +27,8 @@ pages = Blueprint("cameras", __name__)
 REGION = "left", "top", "width", "height"
 _HERE = "/setup/cameras/<int(min=1, max=9):number>"
 _LOOK_S = 3
+_PICTURE_S, _LOOK_AGAIN_S = 6, 0.1
 _RESTARTING = "Saved. The line is restarting to take it up, which takes a few seconds."
-# The calibration's advice names the command's options, and the line's names the config's keys.
-_WORDS = {
-    "--view": "the camera's side",
-    "--raised": "a tape measure",
-    "--afresh": "the square again",
-    "rollers.lanes_mm": "The row of lanes",
-    "rollers.view_mm": "The length of chain that the config needs in view",
-    "roi_px": "region",
-}
 
 
 class Draft(Section):
@@ -83,15 +73,15 @@ def calibrate(number: int, step: str) -> Done:
     begun = draft.calibration if draft else _calibration(number) or Calibration()
     serial = _station(number).camera.serial
     work = Calibrating(begun.model_copy(update={"camera_serial": serial}))
-    with _reworded():
-        if step == "light":
-            work.light(_photograph(number))
-        elif step == "square":
-            _measure_square(work, number)
-        elif begun.mm_per_px is None:
-            raise InputError("Measure the square first.")
-        else:
-            work.ball(_photograph(number), forms.needed(form, "ball_mm", 1, 500))
+    if step == "light":
+        work.light(photograph(number))
+    elif step == "square":
+        _measure_square(work, number)
+    elif begun.mm_per_px is None:
+        raise InputError("Measure the square first.")
+    else:
+        ball_mm = forms.needed(form, "ball_mm", 1, 500)
+        work.ball(photograph(number), ball_mm)
     findings = (*(draft.findings if draft else ()), *work.findings)
     document.write(_draft_file(number), Draft(calibration=work.calibration, findings=findings))
     return Done(" ".join(work.findings), _address(number))
@@ -116,19 +106,8 @@ def revert(number: int) -> Done:
     return _adjust(number, dict.fromkeys(("roi_px", "lanes_mm", "calibration")))
 
 
-@contextlib.contextmanager
-def _reworded() -> Iterator[None]:
-    try:
-        yield
-    except StationError as error:
-        names = "|".join([*map(re.escape, _WORDS), r"--[\w-]+"])
-        error.args = (re.sub(names, lambda name: _WORDS.get(name[0], "that step"), str(error)),)
-        raise
-
-
 def _adjust(number: int, change: Json) -> Done:
-    with _reworded():
-        changed = command("adjust", station=number - 1, adjustment=change)
+    changed = command("adjust", station=number - 1, adjustment=change)
     return Done(_RESTARTING if changed else "It is the same as now.", _address(number))
 
 
@@ -141,7 +120,7 @@ def _measure_square(work: Calibrating, number: int) -> None:
     afresh = {"mm_per_px": None, "camera_height_mm": None, "mid_height": False}
     work.calibration = work.calibration.model_copy(update=afresh)
     work.view("below" if form.get("view") == "below" else "above")
-    work.scale([_photograph(number)], side_mm)
+    work.scale([photograph(number)], side_mm)
     if height_mm:
         work.height(height_mm)
     elif form.get("mid_height"):
@@ -165,7 +144,15 @@ def _view(number: int) -> dict[str, object]:
     }
 
 
-def _photograph(number: int) -> Photo:
+def photograph(number: int) -> Photo:
+    """One that is taken from now on, so it shows what the person has just put in view."""
+    asked_s = time.monotonic()
+    while (waited_s := time.monotonic() - asked_s) < _PICTURE_S:
+        if query_line("look", station=number - 1).get("age_s", _PICTURE_S) < waited_s:
+            break
+        time.sleep(_LOOK_AGAIN_S)
+    else:
+        raise StationError(f"Camera {number} sends no picture. See the alarms, and try again.")
     taken = query_line("photograph", station=number - 1)
     pixels = np.load(path := Path(taken["file"]))
     path.unlink(missing_ok=True)

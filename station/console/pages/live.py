@@ -1,13 +1,16 @@
 """The bar that is on every page, the live page, and working the line."""
 
 import time
+from collections import Counter
+from collections.abc import Mapping
 
 from flask import Blueprint, render_template, request
 
-from station.config.recipe import RECHECK
+from station.config.recipe import RECHECK, Recipe
 from station.console import charts, forms
 from station.console.actions import Done, action, command
 from station.console.context import db, line, lot_id, query_line, running
+from station.console.display import tone
 from station.errors import StaleError
 from station.records import browse
 from station.records.summary import rate_per_s, summary
@@ -33,18 +36,18 @@ def live() -> str:
     others = sorted(packed, key=lambda name: name in (RECHECK, UNACCOUNTED))
     title, width, _ = HISTOGRAMS[recipe.size_figure]
     sizes, colours = lot.report.histograms[title], lot.colours[recipe.colour_figure]
+    grades_at = {
+        name: [grade for grade in recipe.grades if grade in outlet.grades]
+        for name, outlet in running().outlets.items()
+    }
     return render_template(
         "live.html",
         recipe=recipe,
         lot=lot,
         pack_out={name: packed.get(name, (0, 0)) for name in (*recipe.grades, *others, RECHECK)},
         by_outlet={name: count for name, count, _ in lot.report.totals("outlet")},
-        best_grade_at={
-            name: grade
-            for grade in reversed(recipe.grades)
-            for name, outlet in running().outlets.items()
-            if grade in outlet.grades
-        },
+        grades_at=grades_at,
+        lanes={lane: _by_grades(counts, grades_at, recipe) for lane, counts in lot.lanes.items()},
         sizes=charts.of_counts(sizes, width, recipe.least_sizes.items()),
         colours=charts.of_counts(
             colours, COLOURS[recipe.colour_figure], recipe.colour_bands.items(), (0, 100)
@@ -52,6 +55,17 @@ def live() -> str:
         per_minute=60 * rate_per_s(db(), now),
         fruit=browse.last_pictured(db(), lot_id()),
     )
+
+
+def _by_grades(
+    by_outlet: Counter[str], grades_at: Mapping[str, list[str]], recipe: Recipe
+) -> list[tuple[str, int, str]]:
+    """Outlets that take the same grades count as one, best first. Each has a count and a tone."""
+    grades, counts = list(recipe.grades), Counter[tuple[str, ...]]()
+    for outlet, count in by_outlet.items():
+        counts[tuple(grades_at.get(outlet) or [outlet])] += count
+    order = sorted(counts, key=lambda taken: ([*grades, taken[0]].index(taken[0]), taken))
+    return [("/".join(taken), counts[taken], tone(taken[0], grades)) for taken in order]
 
 
 @pages.post("/line/stop")

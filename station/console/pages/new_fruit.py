@@ -1,6 +1,9 @@
 """Setting up a fruit that no recipe knows. The step that is shown follows from what is running."""
 
-from flask import Blueprint, render_template, request
+from pathlib import Path
+
+import cv2
+from flask import Blueprint, Response, abort, render_template, request, send_file
 
 from station.config import document, shipped
 from station.config.recipe import ANY_FRUIT, Limits, Recipe, load_recipe
@@ -8,9 +11,12 @@ from station.console import forms, work
 from station.console.actions import Done, action, command, need_engineer, seen_version
 from station.console.context import db, line, lot_id, open_lot, running, site, version
 from station.console.forms import FieldError
+from station.console.pages.cameras import photograph
 from station.console.pages.fruit import with_grades
 from station.errors import InputError, StaleError
+from station.files import write_whole
 from station.records import browse
+from station.records.folder import CAMERAS
 from station.records.totals import DEFECT_KINDS
 
 pages = Blueprint("new_fruit", __name__)
@@ -38,11 +44,19 @@ def new_fruit() -> str:
         step=step,
         recipe=recipe,
         page=with_grades(browse.these_fruit(db(), ids)),
+        bare=[number for number, path in _bare_files().items() if path.exists()],
         learning=job.running,
         outcome=outcome,
         least=LEAST,
         most=MOST,
     )
+
+
+@pages.get(f"{_HERE}/bare/<int:number>")
+def bare_picture(number: int) -> Response:
+    need_engineer()
+    path = _bare_files().get(number)
+    return send_file(path.absolute(), "image/jpeg") if path and path.exists() else abort(404)
 
 
 @pages.post(_HERE)
@@ -60,7 +74,15 @@ def begin() -> Done:
         "grades": dict.fromkeys(now.grades),
         "min_confidence": 1,
     }
-    _start_lot(EXAMPLES, document.checked(settings, Recipe), "Began gathering sound examples.")
+    gathering = document.checked(settings, Recipe)
+    if line()["started"] or line().get("on_belt"):
+        raise InputError(
+            "Stop the feeder and let the belt empty first, so that no other fruit is taken for "
+            "an example."
+        )
+    for number, path in _bare_files().items():
+        write_whole(path, cv2.imencode(".jpg", photograph(number).bgr)[1].tobytes())
+    _start_lot(EXAMPLES, gathering, "Began gathering sound examples.")
     site().learning.forget()
     return Done("", _HERE)
 
@@ -78,7 +100,9 @@ def learn() -> Done:
     }
     grades[list(grades)[-1]] = Limits()
     base = gathering.model_copy(update={"grades": grades, "min_confidence": before.min_confidence})
-    site().learning.start(work.learn_fruit, site().config.state_dir, base, ids, lot_id())
+    ticked = request.form.getlist("bare")
+    bare = {number - 1: path for number, path in _bare_files().items() if str(number) in ticked}
+    site().learning.start(work.learn_fruit, site().config, base, ids, bare, lot_id())
     return Done("", _HERE)
 
 
@@ -116,6 +140,13 @@ def _gathering() -> Recipe:
 def _examples() -> list[int]:
     """The oldest first, so that no picture moves as more arrive."""
     return browse.pictured(db(), [line()["version"]], f"lot_id = {lot_id()} DESC, id", MOST)
+
+
+def _bare_files() -> dict[int, Path]:
+    """Each camera's picture of the bare carrier, by its number. Drafts are in no backup."""
+    config = site().config
+    numbers = range(1, len(config.stations) + 1)
+    return {number: config.state_dir / CAMERAS / f"bare-{number}.jpg.draft" for number in numbers}
 
 
 def _version_before() -> int:

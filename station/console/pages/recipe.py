@@ -16,6 +16,7 @@ from station.errors import InputError, StaleError
 from station.records import browse
 from station.records.differences import Settings
 from station.records.preview import Sample, sample_of
+from station.records.words import plainly
 
 pages = Blueprint("recipe", __name__)
 
@@ -46,7 +47,7 @@ def edit() -> ResponseReturnValue:
         except StaleError:
             problem = "Nothing was applied. Check the preview, and apply it again."
         except InputError as error:
-            problem = str(error)
+            problem = plainly(str(error))
     draft = _brought_up_to_date(_read(order))
     draft.errors = draft.errors or ({"": problem} if problem else {})
     if order.startswith("add "):  # a new row is blank, which is not yet a mistake

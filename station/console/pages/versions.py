@@ -31,7 +31,9 @@ def versions() -> str:
 @pages.get(f"/recipe/versions/{ID}")
 def one_version(id_: int) -> str:
     about, _ = site().versions.read(id_) or abort(404, f"Version {id_} is missing or damaged.")
-    against = forms.whole(request.args, "against") or line()["version"]
+    others, now = site().versions.sound(200), line()["version"]
+    before = max((number for number in others if number < id_), default=id_)
+    against = forms.whole(request.args, "against") or (before if id_ == now else now)
     return render_template(
         "version.html",
         number=id_,
@@ -39,7 +41,7 @@ def one_version(id_: int) -> str:
         settings=version(id_),
         running=running(),
         against=against,
-        others=site().versions.sound(200),
+        others=others,
         changes=differences(version(against), version(id_)),
         restoring=differences(running(), version(id_)),
         listed=in_words(version(id_)),

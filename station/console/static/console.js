@@ -4,4 +4,8 @@ import "./draft.js";
 import "./following.js";
 import "./pointing.js";
 
-addEventListener("click", ({ target }) => target.closest("[data-print]") && print());
+addEventListener("click", ({ target }) => {
+  if (target.closest("[data-print]")) print();
+  // A link to a fragment would be a step in the history, at which the page is loaded again.
+  document.getElementById(target.dataset.jump)?.scrollIntoView();
+});

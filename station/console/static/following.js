@@ -1,5 +1,5 @@
 // Each part marked data-live follows its address. If the line falls silent, the page says so.
-import { ask, byId, edition, morph, parse } from "./page.js";
+import { ask, byId, edition, morph, parse, refresh } from "./page.js";
 
 const EVERY_MS = 1000;
 const SILENT_MS = 3500;
@@ -13,6 +13,8 @@ export async function follow(address) {
   if (!response.ok) return;
   const fresh = parse(await response.text());
   if (address === "/bar") heard = performance.now();
+  const restarted = address === "/bar" && fresh.getElementById("bar").dataset.run !== byId("bar").dataset.run;
+  if (restarted && document.querySelector("[data-shows-config]")) return refresh();
   for (const part of asked === edition ? document.querySelectorAll("[data-live]") : []) {
     const update = part.dataset.live === address && fresh.getElementById(part.id);
     if (update) morph(part, update);
