@@ -94,7 +94,11 @@ def round_step(least: float) -> float:
     return next(step * power for step in (1, 2, 5, 10) if step * power >= least)
 
 
-def curve(values: Sequence[float], top: float) -> str:
-    """The points of a polyline in a box of 100 by 100."""
-    last = max(len(values) - 1, 1)
-    return " ".join(f"{100 * i / last:.1f},{100 - 100 * v / top:.1f}" for i, v in enumerate(values))
+def curve(values: Sequence[float | None], top: float) -> str:
+    """A path in a box of 100 by 100. It breaks at each None, and a lone value is a dot."""
+    last, steps = max(len(values) - 1, 1), []
+    for i, value in enumerate(values):
+        if value is not None:
+            move = "L" if i and values[i - 1] is not None else "M"
+            steps.append(f"{move}{100 * i / last:.1f},{100 - 100 * value / top:.1f}h0")
+    return "".join(steps)

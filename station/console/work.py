@@ -9,7 +9,6 @@ from station.config.recipe import Recipe
 from station.records.backup import back_up, with_calibrations
 from station.records.database import connect, log_action
 from station.service.control import Json
-from station.service.setup import load_calibration
 
 BACKUP_FILE = "backup.zip"
 
@@ -20,21 +19,10 @@ def retrain(folder: Path, state_dir: Path, version: int) -> Json:
     return teach.retrain(state_dir, version, folder).model_dump()
 
 
-def learn_fruit(
-    folder: Path,
-    config: LineConfig,
-    base: Recipe,
-    ids: list[int],
-    bare: dict[int, Path],
-    lot_id: int,
-) -> Json:
-    """`bare` has pictures of the bare carrier, by station."""
+def learn_fruit(folder: Path, state_dir: Path, base: Recipe, ids: list[int], lot_id: int) -> Json:
     from station.learn import new_fruit
 
-    seen = [(path, config.stations[station]) for station, path in bare.items()]
-    carrier = [new_fruit.Bare(path, load_calibration(s, config), s.roi_px) for path, s in seen]
-    count = new_fruit.learn_fruit(config.state_dir, base, ids, carrier, folder)
-    return {"lot_id": lot_id, "count": count}
+    return {"lot_id": lot_id, "count": new_fruit.learn_fruit(state_dir, base, ids, folder)}
 
 
 def make_backup(folder: Path, config: LineConfig, who: str) -> Json:

@@ -210,7 +210,7 @@ class Screen:
             int(text) for text in row.locator("td").all_inner_texts()[1:] if text.strip().isdigit()
         ]
 
-    def look(self, name):
+    def look(self, name, at=None):
         """At each size the layout holds, Stop is in view, and axe finds nothing serious."""
         from axe_playwright_python.base import AXE_SCRIPT
 
@@ -218,15 +218,16 @@ class Screen:
             self.page.evaluate(AXE_SCRIPT)
         for width, height in reversed(SIZES):
             self.page.set_viewport_size({"width": width, "height": height})
+            if at:
+                self(at).scroll_into_view_if_needed()
             if SCREENSHOTS:
                 self.page.screenshot(path=Path(SCREENSHOTS) / f"{name}-{width}.png")
             assert self.page.evaluate(_FAULTS) == [], (name, width)
 
-    def tour(self, state, shows=lambda: None, fruit=1):
-        """Look at every page, once it `shows` what it should."""
-        for name, path in PAGES.items():
-            self.open(path.format(fruit=fruit))
-            shows()
+    def tour(self, names=PAGES, fruit=1):
+        """Open each page in turn, and yield its name."""
+        for name in names:
+            self.open(PAGES[name].format(fruit=fruit))
             if name == "camera":
-                self("#picture img").wait_for()
-            self.look(f"{state}-{name}")
+                self("#meters meter").first.wait_for()
+            yield name

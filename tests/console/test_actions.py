@@ -121,7 +121,7 @@ def test_a_new_fruit_is_not_begun_while_another_is_being_fed(screen, line):
     line.ask("start")
     engineer.type("The fruit's name", "kiwi")
     engineer.tap("Begin")
-    engineer.is_told("Stop the feeder and let the belt empty")
+    engineer.is_told("Stop the feeder first")
     assert line.status()["recipe"] == "apple"
 
 

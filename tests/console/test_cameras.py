@@ -64,7 +64,7 @@ def test_the_card_the_square_and_the_ball_make_a_calibration_that_sizes_fruit(sc
     lay(line, optics.sphere(55))
     engineer.tap("Measure the ball")
     engineer.is_told("the 70 mm ball reads 5")
-    engineer.look("camera-calibrating")
+    engineer.look("camera-calibrating", at="#draft")
     engineer.type(BALL, "55")
     engineer.tap("Measure the ball")
     expect(engineer("#draft")).to_contain_text("The 55 mm ball reads")

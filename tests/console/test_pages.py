@@ -5,12 +5,13 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from station.config.line import RENDERED_PX
 from station.config.recipe import load_recipe
 from station.console import charts
 from station.line.alarms import Alarm, Kind
 from station.records.words import plainly
 from station.sim.layout import simulated_packhouse
-from tests.console.screens import PAGES, rows, served, settle
+from tests.console.screens import SCREENSHOTS, rows, served, settle
 from tests.support import eventually
 
 
@@ -18,20 +19,22 @@ def test_every_page_is_sound_while_fruit_run(screen, line):
     line.ask("start_lot", grower="Riverbend Growers' Co-operative", variety="Royal Gala")
     first = line.ask("start")["next_fruit_id"]
     line.sorts(30)
-    screen("engineer").tour("busy", fruit=first)
+    engineer = screen("engineer")
+    for name in engineer.tour(fruit=first):
+        engineer.look(f"busy-{name}")
 
 
 def test_every_page_shows_a_fault_and_its_remedy(screen, line):
     no_apple_fits = load_recipe("apple").model_dump(mode="json") | {"possible_mm": (5, 6)}
     line.ask("apply", version=line.status()["version"], edited=no_apple_fits)
     first, engineer = line.ask("start")["next_fruit_id"], screen("engineer")
-
-    def shows_it():
+    expect(engineer("#state")).to_have_text("fault")
+    expect(engineer("#rechecks")).to_be_in_viewport()
+    for name in engineer.tour(fruit=first):
         expect(engineer("#alarms")).to_contain_text("Every fruit is going to recheck")
         expect(engineer("#state")).to_have_text("fault")
-
-    shows_it()
-    engineer.tour("fault", shows_it, first)
+        if name == "live" or SCREENSHOTS:  # the others differ from a busy page only by the alarm
+            engineer.look(f"fault-{name}")
     operator = screen("operator")
     operator.tap("Acknowledge", "#alarm-recheck_run-")
     expect(operator("#alarms .seen")).to_have_count(1)
@@ -40,7 +43,7 @@ def test_every_page_shows_a_fault_and_its_remedy(screen, line):
 
 
 def test_every_page_of_a_packhouse_has_its_lanes_drops_and_cartons(screen_on):
-    content = simulated_packhouse(3, simulation={"count": 12}).model_dump(mode="json")
+    content = simulated_packhouse(8, simulation={"count": 12}).model_dump(mode="json")
     content["weigher"]["cups"] = 4
     with served(content) as line:
         line.ask("start_lot", grower="Hillside Orchards", variety="Royal Gala")
@@ -56,15 +59,15 @@ def test_every_page_of_a_packhouse_has_its_lanes_drops_and_cartons(screen_on):
         keys = {text.split()[0] for text in engineer("#lanes .dot").all_inner_texts()}
         landed = rows(line, "SELECT iif(outlet = 'recheck', outlet, grade) FROM fruit")
         assert keys == {name for (name,) in landed}
-        for name in ("live", "one-fruit", "recipe", "teach", "report", "camera"):
-            engineer.open(PAGES[name].format(fruit=1))
-            if name == "camera":
-                expect(engineer("[data-lane]")).to_have_count(2)
+        for name in engineer.tour(("live", "one-fruit", "recipe", "teach", "report", "camera")):
             engineer.look(f"packhouse-{name}")
 
-        engineer.type("Lane 1", "-2000")
+        engineer.type("Lane 1", "50")
+        assert (
+            engineer("[data-lane]").first.evaluate("e => e.y1.baseVal.value") > RENDERED_PX[1] / 2
+        )
         engineer.tap("Save")
-        engineer.is_told("The row of lanes has a lane at -2000")
+        engineer.is_told("The row of lanes has 55 after 50")
 
 
 @pytest.mark.parametrize("kind", Kind)
@@ -76,6 +79,10 @@ def test_no_alarm_is_shown_in_internal_names(kind):
 def test_an_outlets_own_name_is_not_reworded():
     text = Alarm(Kind.OUTLETS_FULL, detail="station1, station2").text
     assert plainly(text) == text
+
+
+def test_a_share_of_no_fruit_is_a_gap_in_its_curve():
+    assert charts.curve([10, None, 5], 10) == "M0.0,0.0h0M100.0,50.0h0"
 
 
 def test_close_limits_take_two_rows_and_equal_ones_share_a_label():

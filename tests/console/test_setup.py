@@ -3,8 +3,6 @@
 import pytest
 from playwright.sync_api import expect
 
-from station.grading.judge import Judge
-from station.records.versions import Versions
 from station.sim.fruit import Fruit
 from tests.console.screens import packhouse, restart, rows, settle, sort
 from tests.support import marked, photo, save
@@ -38,7 +36,9 @@ def feed_from(line, folder):
 
 
 def test_every_page_is_sound_before_any_fruit(screen_on, new_line):
-    screen_on(new_line, "engineer").tour("empty")
+    engineer = screen_on(new_line, "engineer")
+    for name in engineer.tour():
+        engineer.look(f"empty-{name}")
 
 
 def test_a_new_fruit_is_set_up_from_sound_examples_and_sorted(screen_on, new_line, kiwis):
@@ -54,8 +54,6 @@ def test_a_new_fruit_is_set_up_from_sound_examples_and_sorted(screen_on, new_lin
     settle(line)
     assert rows(line, "SELECT DISTINCT outlet FROM fruit") == [("recheck",)]
     engineer("#examples [name=sound]").first.uncheck()
-    expect(engineer("#examples [name=bare]:checked")).to_have_count(2)
-    assert engineer("#bare-2 img").evaluate("img => img.decode().then(() => img.naturalWidth)")
     engineer.look("new-fruit-examples")
     engineer.tap("Learn from these")
     engineer.button("Try it").wait_for()
@@ -63,8 +61,6 @@ def test_a_new_fruit_is_set_up_from_sound_examples_and_sorted(screen_on, new_lin
     feed_from(line, kiwis / "mixed")
     engineer.tap("Try it")
     expect(engineer("#lot")).to_contain_text("Trial, kiwi")
-    learned = Judge(Versions(line.state_dir).recipe(line.status()["version"]))
-    assert learned.model.metadata.skin.knows_carrier
     before = sort(line, 11)
     assert {("premium", "premium"), ("second", "second"), ("reject", "reject")} <= set(before)
     expect(engineer("#flagged .defects[d^=M]").first).to_be_attached()
@@ -108,8 +104,7 @@ def test_teaching_outlives_a_restart_and_moves_fruit_until_it_is_rolled_back(
     engineer.page.reload()
     was, now = engineer.figures("#comparison", "reach too good")
     assert now == 0 < was
-    engineer("#comparison").scroll_into_view_if_needed()
-    engineer.look("teach-compared")
+    engineer.look("teach-compared", at="#comparison")
 
     version = line.status()["version"]
     engineer.double_tap("Promote")

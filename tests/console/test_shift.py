@@ -115,7 +115,6 @@ def test_grades_sizes_colours_and_cartons_are_edited_and_fruit_follow(screen, li
     assert ("first", "second") in fruit
     engineer.open("/")
     expect(engineer(".drop.full")).to_contain_text("export, any red")
-    engineer(".drop.full").scroll_into_view_if_needed()
     engineer.look("live-carton")
     engineer.tap("Carton changed")
     expect(engineer(".drop.full")).to_have_count(0)

@@ -74,14 +74,14 @@ def calibrate(number: int, step: str) -> Done:
     serial = _station(number).camera.serial
     work = Calibrating(begun.model_copy(update={"camera_serial": serial}))
     if step == "light":
-        work.light(photograph(number))
+        work.light(_photograph(number))
     elif step == "square":
         _measure_square(work, number)
     elif begun.mm_per_px is None:
         raise InputError("Measure the square first.")
     else:
         ball_mm = forms.needed(form, "ball_mm", 1, 500)
-        work.ball(photograph(number), ball_mm)
+        work.ball(_photograph(number), ball_mm)
     findings = (*(draft.findings if draft else ()), *work.findings)
     document.write(_draft_file(number), Draft(calibration=work.calibration, findings=findings))
     return Done(" ".join(work.findings), _address(number))
@@ -120,7 +120,7 @@ def _measure_square(work: Calibrating, number: int) -> None:
     afresh = {"mm_per_px": None, "camera_height_mm": None, "mid_height": False}
     work.calibration = work.calibration.model_copy(update=afresh)
     work.view("below" if form.get("view") == "below" else "above")
-    work.scale([photograph(number)], side_mm)
+    work.scale([_photograph(number)], side_mm)
     if height_mm:
         work.height(height_mm)
     elif form.get("mid_height"):
@@ -144,7 +144,7 @@ def _view(number: int) -> dict[str, object]:
     }
 
 
-def photograph(number: int) -> Photo:
+def _photograph(number: int) -> Photo:
     """One that is taken from now on, so it shows what the person has just put in view."""
     asked_s = time.monotonic()
     while (waited_s := time.monotonic() - asked_s) < _PICTURE_S:
@@ -156,7 +156,7 @@ def photograph(number: int) -> Photo:
     taken = query_line("photograph", station=number - 1)
     pixels = np.load(path := Path(taken["file"]))
     path.unlink(missing_ok=True)
-    return Photo("The picture", as_bgr(pixels, taken["pixel_format"]))
+    return Photo(f"Camera {number}", as_bgr(pixels, taken["pixel_format"]))
 
 
 def _station(number: int) -> Station:

@@ -1,9 +1,6 @@
 """Setting up a fruit that no recipe knows. The step that is shown follows from what is running."""
 
-from pathlib import Path
-
-import cv2
-from flask import Blueprint, Response, abort, render_template, request, send_file
+from flask import Blueprint, render_template, request
 
 from station.config import document, shipped
 from station.config.recipe import ANY_FRUIT, Limits, Recipe, load_recipe
@@ -11,12 +8,9 @@ from station.console import forms, work
 from station.console.actions import Done, action, command, need_engineer, seen_version
 from station.console.context import db, line, lot_id, open_lot, running, site, version
 from station.console.forms import FieldError
-from station.console.pages.cameras import photograph
 from station.console.pages.fruit import with_grades
 from station.errors import InputError, StaleError
-from station.files import write_whole
 from station.records import browse
-from station.records.folder import CAMERAS
 from station.records.totals import DEFECT_KINDS
 
 pages = Blueprint("new_fruit", __name__)
@@ -44,19 +38,11 @@ def new_fruit() -> str:
         step=step,
         recipe=recipe,
         page=with_grades(browse.these_fruit(db(), ids)),
-        bare=[number for number, path in _bare_files().items() if path.exists()],
         learning=job.running,
         outcome=outcome,
         least=LEAST,
         most=MOST,
     )
-
-
-@pages.get(f"{_HERE}/bare/<int:number>")
-def bare_picture(number: int) -> Response:
-    need_engineer()
-    path = _bare_files().get(number)
-    return send_file(path.absolute(), "image/jpeg") if path and path.exists() else abort(404)
 
 
 @pages.post(_HERE)
@@ -65,6 +51,8 @@ def begin() -> Done:
     name, now = forms.name(request.form, "name"), version(seen_version()).recipe
     if name.casefold() in shipped.recipe_names():
         raise FieldError("name", f"A recipe called {name} comes with station. Use another name.")
+    if line()["started"]:
+        raise InputError("Stop the feeder first, so that no other fruit is taken for an example.")
     # The outlets name these classes, so they stay until the recipe is edited.
     classes = {"size_by", "size_classes", "carton_kg", "colour_by", "colour_bands"}
     settings = now.model_dump(include=classes) | {
@@ -74,15 +62,7 @@ def begin() -> Done:
         "grades": dict.fromkeys(now.grades),
         "min_confidence": 1,
     }
-    gathering = document.checked(settings, Recipe)
-    if line()["started"] or line().get("on_belt"):
-        raise InputError(
-            "Stop the feeder and let the belt empty first, so that no other fruit is taken for "
-            "an example."
-        )
-    for number, path in _bare_files().items():
-        write_whole(path, cv2.imencode(".jpg", photograph(number).bgr)[1].tobytes())
-    _start_lot(EXAMPLES, gathering, "Began gathering sound examples.")
+    _start_lot(EXAMPLES, document.checked(settings, Recipe), "Began gathering sound examples.")
     site().learning.forget()
     return Done("", _HERE)
 
@@ -100,9 +80,7 @@ def learn() -> Done:
     }
     grades[list(grades)[-1]] = Limits()
     base = gathering.model_copy(update={"grades": grades, "min_confidence": before.min_confidence})
-    ticked = request.form.getlist("bare")
-    bare = {number - 1: path for number, path in _bare_files().items() if str(number) in ticked}
-    site().learning.start(work.learn_fruit, site().config, base, ids, bare, lot_id())
+    site().learning.start(work.learn_fruit, site().config.state_dir, base, ids, lot_id())
     return Done("", _HERE)
 
 
@@ -140,13 +118,6 @@ def _gathering() -> Recipe:
 def _examples() -> list[int]:
     """The oldest first, so that no picture moves as more arrive."""
     return browse.pictured(db(), [line()["version"]], f"lot_id = {lot_id()} DESC, id", MOST)
-
-
-def _bare_files() -> dict[int, Path]:
-    """Each camera's picture of the bare carrier, by its number. Drafts are in no backup."""
-    config = site().config
-    numbers = range(1, len(config.stations) + 1)
-    return {number: config.state_dir / CAMERAS / f"bare-{number}.jpg.draft" for number in numbers}
 
 
 def _version_before() -> int:
