@@ -100,7 +100,7 @@ def test_a_restart_loses_no_login_lot_edit_or_grade(screen, line):
     engineer.is_told("sorts from the next fruit")
     relief.tap("second", ".card >> nth=0")
     expect(relief("[aria-pressed=true]")).to_have_text("second")
-    relief.tap("Remove grade")
+    relief.tap("Remove grade", ".card >> nth=0")
     expect(relief("[aria-pressed=true]")).to_have_count(0)
 
 
@@ -120,5 +120,5 @@ def test_teach_stays_put_from_tap_to_tap_and_over_a_reload(screen, line):
     sort(line, 2)
     operator.page.reload()
     assert cards.evaluate_all("cards => cards.map(card => card.id)") == batch
-    operator.tap("Remove grade")
+    operator.tap("Remove grade", ".card >> nth=7")
     eventually(lambda: not rows(line, "SELECT * FROM corrections"))
