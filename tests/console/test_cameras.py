@@ -61,6 +61,7 @@ def test_the_card_the_square_and_the_ball_make_a_calibration_that_sizes_fruit(sc
     lay(line, optics.sphere(70))
     engineer.tap("Measure the ball")
     expect(engineer("#draft")).to_contain_text("The ball gave the height")
+    expect(engineer("#draft")).to_contain_text("The lens is 150 mm above the belt")
     lay(line, optics.sphere(55))
     engineer.tap("Measure the ball")
     engineer.is_told("the 70 mm ball reads 5")

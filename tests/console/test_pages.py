@@ -59,8 +59,10 @@ def test_every_page_of_a_packhouse_has_its_lanes_drops_and_cartons(screen_on):
         keys = {text.split()[0] for text in engineer("#lanes .dot").all_inner_texts()}
         landed = rows(line, "SELECT iif(outlet = 'recheck', outlet, grade) FROM fruit")
         assert keys == {name for (name,) in landed}
+        engineer.look("packhouse-drops")
+        parts = {"live": "#lanes", "recipe": "#outlet-1", "report": "#cartons"}
         for name in engineer.tour(("live", "one-fruit", "recipe", "teach", "report", "camera")):
-            engineer.look(f"packhouse-{name}")
+            engineer.look(f"packhouse-{name}", parts.get(name))
 
         engineer.type("Lane 1", "50")
         assert (

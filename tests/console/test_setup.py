@@ -53,15 +53,21 @@ def test_a_new_fruit_is_set_up_from_sound_examples_and_sorted(screen_on, new_lin
     engineer.tap("Stop")
     settle(line)
     assert rows(line, "SELECT DISTINCT outlet FROM fruit") == [("recheck",)]
-    engineer("#examples [name=sound]").first.uncheck()
+    # How many were fed depends on timing, so only the first lap of them is kept.
+    engineer.page.reload()
+    for tick in engineer("#examples [name=sound]").all()[12:]:
+        tick.dispatch_event("click")
     engineer.look("new-fruit-examples")
     engineer.tap("Learn from these")
-    engineer.button("Try it").wait_for()
+    expect(engineer("#progress")).to_contain_text("It has learned from 12 sound fruit")
 
     feed_from(line, kiwis / "mixed")
     engineer.tap("Try it")
     expect(engineer("#lot")).to_contain_text("Trial, kiwi")
     before = sort(line, 11)
+    print(
+        "DEBUG", *rows(line, "SELECT grade, outlet, reason FROM fruit WHERE lot_id = 2"), sep="\n"
+    )
     assert {("premium", "premium"), ("second", "second"), ("reject", "reject")} <= set(before)
     expect(engineer("#flagged .defects[d^=M]").first).to_be_attached()
     engineer.look("new-fruit-trial")

@@ -78,7 +78,6 @@ def test_a_second_round_of_teaching_is_no_worse_than_the_first(apples):
             scores.append(scored(lap()) if promoted[-1] else scores[-1])
     shipped, first, second = scores
     assert promoted[0] and first["right"] > shipped["right"]
-    print("SCORES", scores, promoted)
     assert second["right"] >= first["right"]
     assert second["rechecked"] <= first["rechecked"]
     assert max(first["rot_packed"], second["rot_packed"]) <= shipped["rot_packed"]

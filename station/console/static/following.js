@@ -14,12 +14,12 @@ export async function follow(address) {
   const fresh = parse(await response.text());
   if (address === "/bar") heard = performance.now();
   const restarted = address === "/bar" && fresh.getElementById("bar").dataset.run !== byId("bar").dataset.run;
-  if (restarted && document.querySelector("[data-shows-config]")) return refresh();
   for (const part of asked === edition ? document.querySelectorAll("[data-live]") : []) {
     const update = part.dataset.live === address && fresh.getElementById(part.id);
     if (update) morph(part, update);
   }
   showSilence();
+  if (restarted && document.querySelector("[data-shows-config]")) await refresh();
 }
 
 function showSilence() {
