@@ -51,6 +51,8 @@ def begin() -> Done:
     name, now = forms.name(request.form, "name"), version(seen_version()).recipe
     if name.casefold() in shipped.recipe_names():
         raise FieldError("name", f"A recipe called {name} comes with station. Use another name.")
+    if line()["started"]:
+        raise InputError("Stop the feeder first, so that no other fruit is taken for an example.")
     # The outlets name these classes, so they stay until the recipe is edited.
     classes = {"size_by", "size_classes", "carton_kg", "colour_by", "colour_bands"}
     settings = now.model_dump(include=classes) | {
