@@ -69,7 +69,8 @@ def test_so_is_a_swap_with_a_fruit_that_has_yet_to_be_seen():
     line, bodies = fed_by_hand([0, 6, 7])
     line.run_for(0.04)
     line.rig.swap(bodies[1])
-    assert fates(line, bodies)[0] == ["premium", "recheck", "recheck"]
+    # The one that fell back is then seen afresh, for the whole of the view.
+    assert fates(line, bodies)[0] == ["premium", "premium", "recheck"]
 
 
 def test_two_that_look_alike_too_are_seen_out_of_their_seats_as_they_pass():
