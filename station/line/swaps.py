@@ -36,7 +36,7 @@ def swapped(before: Sequence[bytes], after: Sequence[bytes]) -> list[int]:
     that has just come into view. Its neighbour's band must then bear a swap out alone.
     """
     both = [i for i, bands in enumerate(zip(before, after, strict=True)) if all(bands)]
-    firsts = [i for i in both if i + 1 < len(after) and after[i + 1]]
+    firsts = [i for i in both if before[i] != after[i] and i + 1 < len(after) and after[i + 1]]
     if not firsts:
         return []
     pairs = [(i, i) for i in both] + [(i, i + 1) for i in firsts]
