@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: demo test lint deep
@@ -22,7 +22,7 @@ deep: .venv/installed
 	$(BIN)/pip install --quiet --editable '.[deep]'
 
 .venv/installed: pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit("station needs Python 3.11 or later: try make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	@command -v $(PYTHON) >/dev/null || { echo "station needs $(PYTHON). Install it, or give its path: make PYTHON=..." >&2; exit 1; }
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@

@@ -16,17 +16,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
-from typing import Any, Concatenate, Generic, NoReturn, ParamSpec, Protocol, TypeVar
+from typing import Any, Concatenate, NoReturn, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from station.parallel import CORES
-
-T = TypeVar("T")
-U = TypeVar("U")
-P = ParamSpec("P")
-T_co = TypeVar("T_co", covariant=True)
 
 COPIES = min(CORES, 6)  # one process that hands out work can keep no more busy
 
@@ -66,15 +61,15 @@ class Shelf:
         return np.ndarray(shelved.shape, shelved.dtype, self._maps[offset])
 
 
-class Copy(Protocol[T_co]):
+class Copy[T](Protocol):
     """An object at work elsewhere. Its methods are called in the order of asking."""
 
-    def call(
-        self, method: Callable[Concatenate[T_co, P], U], /, *args: P.args, **named: P.kwargs
+    def call[U, **P](
+        self, method: Callable[Concatenate[T, P], U], /, *args: P.args, **named: P.kwargs
     ) -> Future[U]: ...
 
 
-class Forked(Generic[T]):
+class Forked[T]:
     """Make it before any thread starts. It ends when it is closed, or when this process dies."""
 
     def __init__(self, target: T, shelf: Shelf, patience_s: float | None = None) -> None:
@@ -85,7 +80,7 @@ class Forked(Generic[T]):
         far_end.close()
         self._asking = ThreadPoolExecutor(1, "forked")
 
-    def call(
+    def call[U, **P](
         self, method: Callable[Concatenate[T, P], U], /, *args: P.args, **named: P.kwargs
     ) -> Future[U]:
         return self._asking.submit(self._ask, (method, args, named))
@@ -102,7 +97,7 @@ class Forked(Generic[T]):
             if not self._pipe.poll(self._patience_s):
                 os.kill(self._pid, signal.SIGKILL)
             answer, error = self._pipe.recv()
-        except (EOFError, ConnectionError):
+        except EOFError, ConnectionError:
             raise ChildProcessError("A process that measures fruit has frozen or ended.") from None
         if error:
             raise error

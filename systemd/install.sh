@@ -41,11 +41,19 @@ if [ "$lane" = --back ]; then
     exit
 fi
 
-python=${PYTHON:-python3}
-if ! "$python" -c 'import ensurepip, sys, venv; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
-    echo "This needs Python 3.11 or later, with venv. On Debian or Ubuntu: apt install python3-venv" >&2
+wanted=$(cat "$source/.python-version")
+python=${PYTHON:-python$wanted}
+if ! home=$("$python" -c 'import ensurepip, sys, venv; print(sys.base_prefix)' 2>/dev/null); then
+    echo "This needs Python $wanted, with venv. On Ubuntu: apt install python$wanted-venv" >&2
+    echo "If it is installed elsewhere, name it: PYTHON=/path/to/python $0 $lane" >&2
     exit 1
 fi
+case $home in
+/home/* | /root/*)
+    echo "$python is in $home, a home folder, which the service cannot read. Install it in /opt." >&2
+    exit 1
+    ;;
+esac
 
 # The version in use is not touched until the new one has been built and has measured a fruit.
 mkdir -p "$versions"

@@ -152,7 +152,7 @@ def calibrate(
     print("\n".join([*work.findings, f"The calibration is in {out}."]))
 
 
-def _view_in(live: "Station | None") -> "calibration.Side | None":
+def _view_in(live: Station | None) -> calibration.Side | None:
     """By the calibration that the config gives this station now."""
     from station.config import document
     from station.config.calibration import Calibration
@@ -161,7 +161,7 @@ def _view_in(live: "Station | None") -> "calibration.Side | None":
     return document.read(path, Calibration).known_view if path and path.exists() else None
 
 
-def _asked_view(checked: bool) -> "calibration.Side":
+def _asked_view(checked: bool) -> calibration.Side:
     """A script cannot be asked. It gets `above` only if a raised square or a ball will check it."""
     if sys.stdin.isatty():
         side: Side = typer.prompt("Is the camera above or below the belt?", type=Side, err=True)
@@ -175,7 +175,7 @@ def _asked_view(checked: bool) -> "calibration.Side":
 
 
 @contextlib.contextmanager
-def _live_station(config: Path | None, station: int) -> Iterator["Station | None"]:
+def _live_station(config: Path | None, station: int) -> Iterator[Station | None]:
     from station.config.line import load_line
     from station.service.state import holding_devices
 
@@ -191,7 +191,7 @@ def _live_station(config: Path | None, station: int) -> Iterator["Station | None
         yield line.stations[station - 1]
 
 
-def _photo(path: Path, camera: "CameraConfig | None", instruction: str) -> "Photo":
+def _photo(path: Path, camera: CameraConfig | None, instruction: str) -> Photo:
     from station.commissioning.calibrate import Photo
     from station.hardware.drivers import try_camera
     from station.images.pictures import as_bgr
@@ -203,7 +203,7 @@ def _photo(path: Path, camera: "CameraConfig | None", instruction: str) -> "Phot
     return Photo("the live picture", as_bgr(frame.pixels, frame.pixel_format))
 
 
-def _boards(folder: Path, camera: "CameraConfig | None") -> Iterator["Photo"]:
+def _boards(folder: Path, camera: CameraConfig | None) -> Iterator[Photo]:
     from station.images.folder import Folder
 
     live = folder == LIVE and camera

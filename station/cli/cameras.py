@@ -55,7 +55,7 @@ def cameras(
 
 
 def _tried(
-    camera: "Attached", grab: int, save: Path | None, exposure_us: float | None
+    camera: Attached, grab: int, save: Path | None, exposure_us: float | None
 ) -> dict[str, object]:
     from station.hardware.camera import CameraError
     from station.hardware.drivers import try_camera

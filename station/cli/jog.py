@@ -88,7 +88,7 @@ def jog(
             print(f"offset_mm: {(there - middle) * line.belt.mm_per_count:.1f}")
 
 
-def _try_lamp(board: "Bench", outlet: str, lamp: int) -> None:
+def _try_lamp(board: Bench, outlet: str, lamp: int) -> None:
     from station.line.messages import Lamp
 
     board.commands.append(Lamp(lamp, lit=True))
@@ -103,7 +103,7 @@ def _try_lamp(board: "Bench", outlet: str, lamp: int) -> None:
     print(f"The button of {outlet} works.")
 
 
-def _show_weights(board: "Bench") -> None:
+def _show_weights(board: Bench) -> None:
     from station.line.messages import UNKNOWN
 
     if not board.weights:
@@ -119,7 +119,7 @@ def _show_weights(board: "Bench") -> None:
     print(shared.table(("lane", "cup", "gross g"), rows))
 
 
-def _position_when(board: "Bench", instruction: str) -> float:
+def _position_when(board: Bench, instruction: str) -> float:
     """Keep up the heartbeat while the technician does as asked."""
     shared.note(f"{instruction}, then press Enter.")
     answers: list[str] = []

@@ -91,7 +91,7 @@ def replay(
             print(shared.table(("file", "was", "now"), changed))
 
 
-def _confusion(counts: "Counter[Outcome]", grades: list[str]) -> str | None:
+def _confusion(counts: Counter[Outcome], grades: list[str]) -> str | None:
     """For a folder with a subfolder for each label: each label's fruit by grade, or rechecked."""
     from station.config.recipe import RECHECK
     from station.images.labels import grades_of

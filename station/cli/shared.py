@@ -61,7 +61,7 @@ def lesson(
     calibration: Path | None,
     seed: int,
     **settings: Any,
-) -> "Lesson":
+) -> Lesson:
     from station.config.calibration import choose_calibration
     from station.config.recipe import load_recipe
     from station.learn.train import Lesson
@@ -132,6 +132,8 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     cells = [list(header), *([str(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join(
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+        "  ".join(
+            [row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:], strict=True)]
+        ).rstrip()
         for row in cells
     )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 import numpy as np
@@ -32,8 +32,6 @@ NO_HEIGHT = (
     "and not on the belt."
 )
 
-T = TypeVar("T")
-
 
 @dataclass(frozen=True, slots=True)
 class Photo:
@@ -41,7 +39,7 @@ class Photo:
     bgr: Array
 
     @classmethod
-    def read(cls, path: Path) -> "Photo":
+    def read(cls, path: Path) -> Photo:
         try:
             picture = read_picture(path)
         except PictureError as error:
@@ -204,7 +202,7 @@ class Calibrating:
     def _square(self, photo: Photo) -> Square:
         return self._on(photo, lambda bgr: find_square(bgr, self.calibration.lens))
 
-    def _on(self, photo: Photo, find: Callable[[Array], T]) -> T:
+    def _on[T](self, photo: Photo, find: Callable[[Array], T]) -> T:
         try:
             return find(self._pixels(photo))
         except TargetError as error:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, get_args
 
 import yaml
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo
@@ -51,10 +51,9 @@ def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
 
 
 RelativePath = Annotated[Path, AfterValidator(_beside_the_file)]
-SectionT = TypeVar("SectionT", bound=Section)
 
 
-def read(path: Path, schema: type[SectionT]) -> SectionT:
+def read[SectionT: Section](path: Path, schema: type[SectionT]) -> SectionT:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is over {MAX_BYTES:,} bytes. Is it the right file?")
@@ -67,7 +66,7 @@ def read(path: Path, schema: type[SectionT]) -> SectionT:
             f"{path}:{line}: {error.problem}. Indent with spaces, put a space after each colon, "
             "and close every quote and bracket."
         ) from None
-    except (yaml.YAMLError, RecursionError):
+    except yaml.YAMLError, RecursionError:
         raise InputError(f"{path} is not YAML text. Save it as UTF-8.") from None
     reader = _Reader(path)
     content = reader.plain(root, ()) if root else {}
@@ -83,7 +82,7 @@ def read(path: Path, schema: type[SectionT]) -> SectionT:
         ) from None
 
 
-def checked(content: object, schema: type[SectionT]) -> SectionT:
+def checked[SectionT: Section](content: object, schema: type[SectionT]) -> SectionT:
     """Settings that come from no file, such as a form's."""
     try:
         return schema.model_validate(content)

@@ -16,7 +16,7 @@ LAYING_OUT_S = 0.1  # on rollers: measuring every fruit in a frame, and mapping 
 _POLLS_TO_COMMAND = 3  # to hear of a trigger, to send the command, and to send it again
 
 
-def check_fit(config: "LineConfig") -> None:
+def check_fit(config: LineConfig) -> None:
     _check_outputs(config)
     if config.rollers:
         _check_rollers(config, config.rollers)
@@ -26,7 +26,7 @@ def check_fit(config: "LineConfig") -> None:
         _check_outlet(config, name, outlet)
 
 
-def _check_outputs(config: "LineConfig") -> None:
+def _check_outputs(config: LineConfig) -> None:
     users: dict[int, str] = {}
     outputs: list[tuple[Key, int | None]] = [
         (("stations", i, "trigger_output"), s.trigger_output) for i, s in enumerate(config.stations)
@@ -56,7 +56,7 @@ def _check_outputs(config: "LineConfig") -> None:
             users[output] = ".".join(map(str, user))
 
 
-def _check_rollers(config: "LineConfig", rollers: Rollers) -> None:
+def _check_rollers(config: LineConfig, rollers: Rollers) -> None:
     station, key = config.stations[0], ("stations", 0)
     camera, fastest = station.camera, config.belt.fastest_mm_s
     if len(config.stations) > 1:
@@ -97,7 +97,7 @@ def _check_rollers(config: "LineConfig", rollers: Rollers) -> None:
             )
 
 
-def _check_stations(config: "LineConfig") -> None:
+def _check_stations(config: LineConfig) -> None:
     if config.transfer and not config.photo_eye:
         raise SettingError(("transfer",), "needs a photo-eye to hold the feeder. Fit one.")
     for i, station in enumerate(config.stations):
@@ -132,7 +132,7 @@ def _check_stations(config: "LineConfig") -> None:
             raise SettingError((*key, "camera", "driver"), problem)
 
 
-def _check_outlet(config: "LineConfig", name: str, outlet: "Outlet") -> None:
+def _check_outlet(config: LineConfig, name: str, outlet: Outlet) -> None:
     if name == RECHECK:
         raise SettingError(("outlets", name), "is the end of the belt. Rename or remove it.")
     fastest = config.belt.fastest_mm_s

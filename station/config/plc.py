@@ -12,7 +12,7 @@ RECORDS_PER_POLL = 11
 _POLLS_PER_FRUIT = 1.5  # a trigger's time is known to about a poll, and must not reach the next
 
 
-def check_board(config: "LineConfig") -> None:
+def check_board(config: LineConfig) -> None:
     if config.board.plc:
         _check_wiring(config)
         _check_link(config)
@@ -31,13 +31,13 @@ def check_board(config: "LineConfig") -> None:
             raise SettingError(key, f"is {outlet.lamp}, as that of {first} is. Use a free one.")
 
 
-def _check_wiring(config: "LineConfig") -> None:
+def _check_wiring(config: LineConfig) -> None:
     for key, is_set in _pin_settings(config):
         if is_set:
             raise SettingError(key, "is for the Arduino's pins. Do that in the PLC's own program.")
 
 
-def _pin_settings(config: "LineConfig") -> Iterator[tuple[Key, object]]:
+def _pin_settings(config: LineConfig) -> Iterator[tuple[Key, object]]:
     yield ("board", "feeder_active_low"), config.board.feeder_active_low
     for i, station in enumerate(config.stations):
         yield ("stations", i, "trigger_active_low"), station.trigger_active_low
@@ -47,7 +47,7 @@ def _pin_settings(config: "LineConfig") -> Iterator[tuple[Key, object]]:
             yield (*key, setting), getattr(motor, setting)
 
 
-def _check_link(config: "LineConfig") -> None:
+def _check_link(config: LineConfig) -> None:
     key = ("board", "plc", "poll_ms") if config.board.over_tcp else ("board", "baud")
     remedy = "Lower it" if config.board.over_tcp else "Raise it, use Modbus TCP"
     spread_s = max(s.camera.delay_ms[1] - s.camera.delay_ms[0] for s in config.stations) / 1000

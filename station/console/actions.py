@@ -8,7 +8,7 @@ import functools
 import sqlite3
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ParamSpec
+from typing import Any
 
 from flask import Response, abort, g, redirect, render_template, request
 from flask.typing import ResponseReturnValue
@@ -19,8 +19,6 @@ from station.console.context import is_engineer, line, query_line, site
 from station.console.forms import FieldError
 from station.errors import InputError, StaleError, StationError
 from station.records.words import plainly
-
-P = ParamSpec("P")
 
 REFUSALS = StationError, HTTPException, sqlite3.Error, OSError
 
@@ -35,7 +33,7 @@ class Done:
     """Whether to go there. If not, the page that is open is brought up to date."""
 
 
-def action(engineer: bool = False) -> Callable[[Callable[P, Done]], Callable[P, Response]]:
+def action[**P](engineer: bool = False) -> Callable[[Callable[P, Done]], Callable[P, Response]]:
     def decorate(act: Callable[P, Done]) -> Callable[P, Response]:
         @functools.wraps(act)
         def view(*args: P.args, **kwargs: P.kwargs) -> Any:

@@ -41,7 +41,7 @@ class Site:
     backing_up: Job
 
     @classmethod
-    def of(cls, config: LineConfig, console: Console, login_token: str | None) -> "Site":
+    def of(cls, config: LineConfig, console: Console, login_token: str | None) -> Site:
         state_dir, versions = config.state_dir, Versions(config.state_dir)
         return cls(
             config,

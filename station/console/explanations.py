@@ -14,7 +14,7 @@ from station.grading.judge import Judge
 from station.records.browse import Fruit, stored_features
 from station.records.versions import Versions
 
-_Explain = Callable[[int, sqlite3.Connection], str]
+type _Explain = Callable[[int, sqlite3.Connection], str]
 
 
 class Explanations:

@@ -56,7 +56,7 @@ class Job:
                 if self.running
                 else Outcome(**json.loads((self.folder / _OUTCOME).read_text()))
             )
-        except (OSError, ValueError, TypeError):
+        except OSError, ValueError, TypeError:
             return None
 
     def result(self, seen_id: str | None) -> Json:

@@ -3,9 +3,7 @@
 import threading
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 _REMEMBERED = 500
 
@@ -15,7 +13,7 @@ class Once:
         self._outcomes: dict[Hashable, Future[Any]] = {}
         self._lock = threading.Lock()
 
-    def do(self, key: Hashable, action: Callable[[], T]) -> T:
+    def do[T](self, key: Hashable, action: Callable[[], T]) -> T:
         """A repeat waits for the first. One that failed is forgotten, so it can be tried again."""
         mine: Future[T] = Future()
         with self._lock:

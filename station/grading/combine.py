@@ -18,7 +18,7 @@ _USED = (
 _COLUMNS = np.array([INDEX[feature] for feature in _USED])
 _SHARES = "defect_pct", "blush_pct", "green_pct", "decay_pct", "damage_pct", "blemish_pct"
 
-_Known = dict[str, list[float]]
+type _Known = dict[str, list[float]]
 """Each feature's values, in the views that could measure it."""
 
 

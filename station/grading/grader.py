@@ -26,7 +26,7 @@ class Grader:
         recipe: str | Path,
         mm_per_px: float | None = None,
         calibration: str | Path | None = None,
-    ) -> "Grader":
+    ) -> Grader:
         """Load a shipped recipe by name, a recipe file, or a folder from `station train`."""
         return cls(load_recipe(recipe), choose_calibration(mm_per_px, calibration))
 

@@ -52,7 +52,7 @@ class Bound:
         return f"{phrase} {round(value, digits):g}{unit}; {grade} {verb} {limit}"
 
 
-Rule = tuple[Bound, ...]
+type Rule = tuple[Bound, ...]
 """A grade's rule is broken only when all of its bounds are. Most rules have just one."""
 
 

@@ -89,5 +89,5 @@ class Verdict(Measurements):
     """If set, the fruit belongs in recheck whatever its grade."""
 
     @classmethod
-    def ungraded(cls, doubt: Doubt, reason: str) -> "Verdict":
+    def ungraded(cls, doubt: Doubt, reason: str) -> Verdict:
         return cls(status=doubt.value, reason=reason, doubt=doubt)

@@ -3,17 +3,14 @@
 import math
 import time
 from abc import ABC, abstractmethod
-from typing import Generic, TypeVar
 
 from station.hardware.ports import LOST, Port
 from station.hardware.session import Session
 
 _REOPEN_S = 0.5
 
-SessionT = TypeVar("SessionT", bound=Session)
 
-
-class CabledBoard(ABC, Generic[SessionT]):
+class CabledBoard[SessionT: Session](ABC):
     def __init__(self, link: SessionT) -> None:
         self.link = link
         self._port: Port | None = None

@@ -31,7 +31,7 @@ class Frames:
         self._pending = (self._pending + data)[-2 * _LONGEST_FRAME :]
         try:
             used, pdu = self.framer.handleFrame(self._pending, self._unit, transaction)
-        except (ModbusException, struct.error):
+        except ModbusException, struct.error:
             used, pdu = len(self._pending), None
         self._pending = self._pending[used:]
         return pdu

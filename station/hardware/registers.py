@@ -43,7 +43,7 @@ class StationBlock(NamedTuple):
         return _block([*header, self.late_counts], self.commands, self.session)
 
     @classmethod
-    def of(cls, words: Sequence[int]) -> "StationBlock | None":
+    def of(cls, words: Sequence[int]) -> StationBlock | None:
         if not _is_sound(words[:RECORD_WORDS], 0):
             return None
         expected, hello, high, low, count, late_counts = words[:6]
@@ -67,7 +67,7 @@ class PlcBlock(NamedTuple):
         return _block([*header, *limits], self.events, welcome.session)
 
     @classmethod
-    def of(cls, words: Sequence[int]) -> "PlcBlock | None":
+    def of(cls, words: Sequence[int]) -> PlcBlock | None:
         if not _is_sound(words[:RECORD_WORDS], 0):
             return None
         expected, version, high, low, waiting, boot_id, depth, outputs, scan_100us = words[:9]

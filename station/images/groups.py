@@ -40,7 +40,7 @@ def read_table(
                     return _named_cells(path, table, header, columns, optional)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
-    except (UnicodeDecodeError, csv.Error):
+    except UnicodeDecodeError, csv.Error:
         raise InputError(f"{path} is not CSV text in UTF-8. Save it as 'CSV UTF-8'.") from None
     raise InputError(
         f"{path} needs a header row with these columns, once each: {', '.join(columns)}."

@@ -73,7 +73,7 @@ def read_notes(strip: Path) -> Notes:
     path = strip.with_suffix(NOTES_SUFFIX)
     try:
         notes = Notes.model_validate_json(path.read_bytes())
-    except (OSError, ValidationError):
+    except OSError, ValidationError:
         notes = None
     if notes is None or notes.frame_px[0] * notes.frame_px[1] > MAX_PIXELS:
         raise PictureError(f"{path.name}, which places its views, is missing or damaged")

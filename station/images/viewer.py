@@ -24,7 +24,7 @@ PIXEL_FORMAT = "BGR8"
 _ALL_ROUND = math.radians(380)
 _FIRST_COUNT, _MOST_LOOKS = 16, 28
 
-Sights = list[tuple[Found, Array]]
+type Sights = list[tuple[Found, Array]]
 """A frame's whole fruit, each with its glimpse."""
 
 

@@ -24,7 +24,7 @@ BY_FILE = "file"
 _EXPOSURES = (0.8, 1.2)
 
 
-Extra = Callable[[Inspection, Picture, Measurer], Array]
+type Extra = Callable[[Inspection, Picture, Measurer], Array]
 
 
 class Progress(Protocol):
@@ -64,14 +64,14 @@ class Dataset:
     """Whatever else `measure` was asked to take from each image."""
 
     @classmethod
-    def of_vectors(cls, grades: list[str], rows: Sequence[tuple[Array, int, int]]) -> "Dataset":
+    def of_vectors(cls, grades: list[str], rows: Sequence[tuple[Array, int, int]]) -> Dataset:
         """Views with no file. A row has a view's features, its label and its fruit's number."""
         vectors, labels, groups = map(np.array, zip(*rows, strict=True))
         shots = [Shot(f"fruit {group}", 0, None) for group in groups]
         source = Labelled(Path(), grades, shots, labels, groups, "fruit")
         return cls(source, np.arange(len(rows)), vectors[:, None], np.zeros(len(rows), bool), [])
 
-    def subset(self, rows: Array) -> "Dataset":
+    def subset(self, rows: Array) -> Dataset:
         return Dataset(self.source, self.rows[rows], self.vectors[rows], self.touching[rows], [])
 
     @property

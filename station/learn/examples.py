@@ -31,7 +31,7 @@ class Example:
     """In this picture's own frame coordinates."""
 
     @classmethod
-    def sound(cls, inspection: Inspection) -> "Example":
+    def sound(cls, inspection: Inspection) -> Example:
         """All of it is sound skin, except what the network takes for its ends or a sticker."""
         skin, outline = inspection.skin, inspection.outline
         assert skin and outline is not None
@@ -54,7 +54,7 @@ class Example:
 
     def variant(
         self, rng: np.random.Generator, white_balance: Gains, brushes: tuple[Brush, ...] = ()
-    ) -> "Example":
+    ) -> Example:
         """Lying another way in other light, and painted with one of `brushes` if there are any."""
         turned = self._turned(rng)
         # NumPy is several times faster along a whole row than along a pixel's three colours.
@@ -68,7 +68,7 @@ class Example:
         canvas.rgb *= rng.uniform(*_EXPOSURES) / gains
         return replace(turned, rgb=canvas.picture, kinds=canvas.kinds)
 
-    def _turned(self, rng: np.random.Generator) -> "Example":
+    def _turned(self, rng: np.random.Generator) -> Example:
         pictures: list[Array] = [self.rgb, self.fruit, self.kinds]
         outline = self.outline.copy()
         for axis in _some_axes(rng):

@@ -7,14 +7,16 @@ from typing import Any
 
 import numpy as np
 import onnx
-from skl2onnx import convert_sklearn, update_registered_converter
-from skl2onnx.common.data_types import FloatTensorType
-from skl2onnx.common.shape_calculator import calculate_linear_classifier_output_shapes
 
 from station.errors import StationError
 from station.grading.model import INPUT, METADATA_KEY, OUTPUT, Metadata
 from station.vision.compiled import Array, Floats
 from station.vision.networks import open_session
+
+with warnings.catch_warnings(action="ignore"):  # about its own imports from scikit-learn
+    from skl2onnx import convert_sklearn, update_registered_converter
+    from skl2onnx.common.data_types import FloatTensorType
+    from skl2onnx.common.shape_calculator import calculate_linear_classifier_output_shapes
 
 PROBES = 16
 _TOLERANCE = 1e-3

@@ -20,7 +20,7 @@ _LEAST_TO_BLEND = 8  # features in a group
 _ECHOES = 8
 _LEAST_TO_ECHO = 20  # features in all: with fewer, a split is offered a defect feature often enough
 
-Split = tuple[Array, Array]
+type Split = tuple[Array, Array]
 
 
 @dataclass(frozen=True)

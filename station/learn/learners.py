@@ -21,7 +21,7 @@ FOREST = "forest"
 TREES = 150
 _FEW_INPUTS = 8
 
-Learner = Callable[[int, int], Any]
+type Learner = Callable[[int, int], Any]
 """Makes a scikit-learn classifier, given a seed and the number of its inputs."""
 
 

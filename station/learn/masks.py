@@ -29,7 +29,7 @@ class Masks:
     """The kind that each value above DEFECT stands for."""
 
     @classmethod
-    def read(cls, folder: Path) -> "Masks":
+    def read(cls, folder: Path) -> Masks:
         path, named = folder / KINDS_FILE, dict[int, str]()
         for line, (value, kind) in read_table(path, ("value", "kind")) if path.exists() else ():
             if (

@@ -264,7 +264,7 @@ def leaf(canvas: Canvas) -> None:
     canvas.lay(green * relief[..., None], canvas.cover(blade, width), Kind.OTHER)
 
 
-Brush = Callable[[Canvas], None]
+type Brush = Callable[[Canvas], None]
 
 DECAY: tuple[Brush, ...] = (rot, rot, rot, mould)
 MARKS: tuple[Brush, ...] = (*[bruise] * 3, *[cut, puncture, scab, soot, russet] * 2, dot)

@@ -8,7 +8,6 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -29,8 +28,6 @@ from station.vision.finding.outline import POINTS
 from station.vision.skin.kinds import FIRST_DEFECT, Kind
 from station.vision.skin.network import CELLS, NEUTRAL, Gains, chances_of
 from station.vision.skin.taught import TaughtSkin, cell_inputs
-
-T = TypeVar("T")
 
 MOST_PICTURES = 200
 _VARIANTS = 1000
@@ -109,7 +106,7 @@ def fit_skin(
     )
 
 
-def spread(many: Sequence[T]) -> Sequence[T]:
+def spread[T](many: Sequence[T]) -> Sequence[T]:
     return many[:: -(-len(many) // MOST_PICTURES) or 1]
 
 
@@ -156,7 +153,7 @@ def white_balance_of(sound: list[Example], network: Path) -> Gains:
             wrong.append(1 - chances[Kind.SOUND][cells].mean())
         return float(np.mean(wrong)) + _CAST_COST * float(np.hypot(*cast)) ** 2
 
-    casts = list(itertools.product(_CASTS.tolist(), repeat=2))
+    casts = list(itertools.product(_CASTS.tolist(), _CASTS.tolist()))
     return gains_of(*casts[int(np.argmin(list(in_parallel(cost, casts))))])
 
 

@@ -39,7 +39,7 @@ _NOTE = (
     "by the previous model. The figure below mixes both, so it flatters."
 )
 
-Labelled = list[tuple[Tried, int]]
+type Labelled = list[tuple[Tried, int]]
 """Each fruit with the best grade that the model is to allow it."""
 
 

@@ -39,7 +39,7 @@ from station.vision.measure import Measurer
 from station.vision.optics import Optics
 from station.vision.skin.taught import TaughtSkin
 
-Measure = Callable[[Labelled, FolderCamera, Progress, Mapping[str, Extra]], Dataset]
+type Measure = Callable[[Labelled, FolderCamera, Progress, Mapping[str, Extra]], Dataset]
 
 FOLDS = 5
 _SLOWEST_MS = 2.0  # for one view's prediction, which shares the control loop

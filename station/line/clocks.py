@@ -8,7 +8,7 @@ _DRIFT = 0.01  # an Uno's ceramic resonator may be 0.5% out
 _HISTORY = 400
 _SPEED_SPAN_S = 0.04  # over less than this, one count makes a large error in speed
 
-Window = tuple[float, float]
+type Window = tuple[float, float]
 """The earliest and the latest that something can have happened, or that it can have been."""
 
 

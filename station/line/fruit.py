@@ -108,7 +108,7 @@ class Record:
         return f"{self.verdict.reason}; recheck: {_LINE_REASONS[self.doubt]}"
 
     @classmethod
-    def of(cls, fruit: Fruit, outlet: str | None, carton_id: int | None) -> "Record":
+    def of(cls, fruit: Fruit, outlet: str | None, carton_id: int | None) -> Record:
         doubt = fruit.doubt or (Doubt.LATE if fruit.verdict else Doubt.MISSING_VIEW)
         return cls(
             fruit.id,

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 from station.line.clocks import BoardClock, Odometer, Window
 
@@ -14,12 +14,10 @@ class Exposed(Protocol):
     def exposed_s(self) -> Window: ...
 
 
-FrameT = TypeVar("FrameT", bound=Exposed)
-SubjectT = TypeVar("SubjectT")
 """What a trigger was for: a fruit on a belt, and a position on rollers."""
 
 
-class Matcher(Generic[SubjectT, FrameT]):
+class Matcher[SubjectT, FrameT: Exposed]:
     """One station's triggers, and the frames that wait for the board to report theirs."""
 
     def __init__(self, least_gap_s: float) -> None:
@@ -64,7 +62,7 @@ class Matcher(Generic[SubjectT, FrameT]):
         return found
 
 
-class Placer(Generic[FrameT]):
+class Placer[FrameT: Exposed]:
     """A free-running camera's frames, which wait for the board to say where the belt was."""
 
     def __init__(self, odometer: Odometer, within_mm: float) -> None:

@@ -67,7 +67,7 @@ def route(
 class Program:
     """What a fruit is sorted by. It keeps the one that was current when it was fed."""
 
-    judge: "Judge"
+    judge: Judge
     outlets: Mapping[str, Assignment]
     lot_id: int | None = None
     number: int = 0

@@ -30,7 +30,7 @@ _UNROLLED_PX = 176
 _CROPS = 96
 _RAW_FRAMES = 24
 
-_Crop = tuple[Bytes, Array, Bytes]
+type _Crop = tuple[Bytes, Array, Bytes]
 """The RGB planes, the outline in them, and the mask of defects."""
 
 

@@ -150,7 +150,7 @@ def _unpack(copy: Path, into: Path) -> Path:
                     "files are kept. Nothing was changed. Free some space."
                 )
             archive.extractall(into)
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError):
+    except zipfile.BadZipFile, zlib.error, EOFError, KeyError:
         raise InputError(f"{copy} is damaged, or is not a backup. {remedy}") from None
     if damage := damage_in(into / _STATE / DATABASE):
         raise InputError(f"The records in {copy} are damaged ({damage}). {remedy}")

@@ -20,7 +20,7 @@ FILTERS = ("grade", "outlet", "doubt")
 _RECENT = 5000  # pictures, among which fruit are chosen for teaching
 _THE_MODELS_DOUBTS = Doubt.LOW_CONFIDENCE, Doubt.UNFAMILIAR, Doubt.NOT_THIS_FRUIT
 
-Fruit = dict[str, Any]
+type Fruit = dict[str, Any]
 
 
 def page_of_fruit(

@@ -25,9 +25,9 @@ _THINNED_AT_ONCE = 2000
 _SPAN = "fruit WHERE seq > ? AND seq <= ?"
 _UNGRADED = f"{_SPAN} AND id NOT IN ({TAUGHT})"
 
-Picture = tuple[int, int, int, "Snapshot"]
+type Picture = tuple[int, int, int, Snapshot]
 """The fruit's id, the station, the worth and the picture."""
-Span = tuple[int, int]
+type Span = tuple[int, int]
 
 
 def _drop_features(db: sqlite3.Connection, span: Span) -> None:
@@ -48,7 +48,7 @@ class _Budget:
     size: str
     """The bytes that a fruit takes, with its share of indexes and of part-filled pages."""
     drop: Callable[[sqlite3.Connection, Span], None]
-    first: "_Budget | None" = None
+    first: _Budget | None = None
     """What is found through these rows, and so must go before they do."""
 
     def keep_to(self, db: sqlite3.Connection, most_bytes: float, to_seq: int = 0) -> None:

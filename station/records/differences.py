@@ -41,7 +41,7 @@ class Settings:
     """The model's checksum."""
 
     @classmethod
-    def of(cls, program: Program) -> "Settings":
+    def of(cls, program: Program) -> Settings:
         return cls(program.judge.recipe, program.outlets, program.judge.model.version)
 
 

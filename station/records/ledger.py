@@ -5,14 +5,12 @@ import threading
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from station.records.database import connect
 from station.records.folder import DATABASE
 from station.records.reserve import Reserve
 
-T = TypeVar("T")
-Step = Callable[[sqlite3.Connection], T]
+type Step[T] = Callable[[sqlite3.Connection], T]
 
 _WAIT_S = 15
 
@@ -25,14 +23,14 @@ class Ledger:
         self._db = self._reserve.spend_on(partial(connect, state_dir, create=True))
         self._turn = threading.Lock()
 
-    def read(self, step: Step[T]) -> T:
+    def read[T](self, step: Step[T]) -> T:
         return self._transact(step, "BEGIN")
 
-    def write(self, step: Step[T], flushed: bool = True) -> T:
+    def write[T](self, step: Step[T], flushed: bool = True) -> T:
         """What is not `flushed` survives a crash, but perhaps not a power cut."""
         return self._transact(step, "BEGIN IMMEDIATE", flushed)
 
-    def insist(self, step: Step[T]) -> T:
+    def insist[T](self, step: Step[T]) -> T:
         """Write even to a full disk. `step` must be small, and safe to try again."""
         # Once SQLite's log has been copied into the database, its room is used again.
         checkpoint = partial(self._transact, lambda _: None, "PRAGMA wal_checkpoint")
@@ -48,7 +46,7 @@ class Ledger:
         with self._turn:
             self._db.close()
 
-    def _transact(self, step: Step[T], opening: str, flushed: bool = True) -> T:
+    def _transact[T](self, step: Step[T], opening: str, flushed: bool = True) -> T:
         if not self._turn.acquire(timeout=_WAIT_S):
             raise sqlite3.OperationalError("the disk has stalled")
         try:

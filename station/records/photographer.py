@@ -28,8 +28,8 @@ LIVE_RESULTS = "live.csv"
 _BACKLOG = 64
 _PICTURES_PER_S = {GOOD: 10, REJECTED_OR_DOUBTFUL: 40}  # more would take time from measuring
 
-Fetch = Callable[[int, bool], Kept | None]
-_Raw = tuple[Picture, Notes | None]
+type Fetch = Callable[[int, bool], Kept | None]
+type _Raw = tuple[Picture, Notes | None]
 
 
 class Photographer:

@@ -8,7 +8,6 @@ from collections import Counter, deque
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from station.config.line import Records
 from station.line.cartons import Carton, Leftovers
@@ -23,8 +22,6 @@ from station.records.ledger import Ledger, Step
 from station.records.rows import Timed, add_fruit, add_views, count_fruit
 from station.records.standing import Standing, next_fruit_id, read_standing, store_standing
 from station.records.tally import tally
-
-T = TypeVar("T")
 
 COMMIT_S = 0.25
 BACKLOG = 20_000  # fruit, which is minutes of a fast line
@@ -228,5 +225,5 @@ class Recorder:
         return True
 
 
-def _take(queue: deque[T], count: int) -> list[T]:
+def _take[T](queue: deque[T], count: int) -> list[T]:
     return [queue.popleft() for _ in range(count)]

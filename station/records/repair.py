@@ -33,7 +33,7 @@ _LOST_LOTS = """INSERT OR IGNORE INTO lots
     FROM (SELECT lot_id, time FROM fruit UNION ALL SELECT lot_id, NULL FROM totals)
     WHERE lot_id GROUP BY 1"""
 
-Hole = tuple[int, int]
+type Hole = tuple[int, int]
 """The rowids either side of some that could not be read."""
 
 

@@ -7,9 +7,6 @@ import shutil
 import sqlite3
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
-
-T = TypeVar("T")
 
 _MOST_BYTES = 16_000_000
 _DISK_SHARE = 1 / 8
@@ -33,7 +30,7 @@ class Reserve:
                 os.posix_fallocate(stream.fileno(), 0, self._bytes)
         return spare
 
-    def spend_on(self, action: Callable[[], T], tidy: Callable[[], object] = lambda: None) -> T:
+    def spend_on[T](self, action: Callable[[], T], tidy: Callable[[], object] = lambda: None) -> T:
         """Do `action`, again with more room for as long as it lacks some.
 
         `tidy` may find room too, so it is tried before any is given up.

@@ -14,7 +14,7 @@ from station.vision.compiled import Array
 from station.vision.features.catalogue import VERSION
 from station.vision.view import View
 
-Timed = tuple[Record, float]
+type Timed = tuple[Record, float]
 
 _ROLLING_VIEWS = 3  # a third of a turn apart, they show nearly all that the rest do
 _COLUMNS = (

@@ -21,7 +21,7 @@ class LotTotals:
     weight_kg: float
 
     @classmethod
-    def of(cls, lines: list[Line]) -> "LotTotals":
+    def of(cls, lines: list[Line]) -> LotTotals:
         packed = [line for line in lines if line.packed]
         return cls(
             sum(line.count for line in lines),

@@ -55,7 +55,7 @@ class CameraProcess:
             return
         try:
             message = self._pipe.recv()
-        except (EOFError, ConnectionError):
+        except EOFError, ConnectionError:
             self._restart_soon("its process ended", now_s)
             return
         station = self._job.station

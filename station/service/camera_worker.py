@@ -10,7 +10,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from multiprocessing.connection import Connection
-from typing import Generic, TypeVar
 
 from station.config.camera import CameraConfig
 from station.config.line import LineConfig
@@ -30,8 +29,6 @@ from station.vision.warm_up import warm_up
 BEAT_S = 0.2
 _REOPEN_S = 0.5
 _NICENESS = 5  # under overload, the controller must still get the processor when it wants it
-
-RingT = TypeVar("RingT", bound=Ring)
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +60,7 @@ class AcceptLight:
     """An order to take the present light as the usual one."""
 
 
-class Worker(ABC, Generic[RingT]):
+class Worker[RingT: Ring](ABC):
     """Keeps a camera open and reports its health, whatever is done with the frames."""
 
     def __init__(self, job: Job, pipe: Connection, album: RingT) -> None:
@@ -173,7 +170,7 @@ class BeltWorker(Worker[Album]):
             self._lens.observe(inspection, frame)
 
 
-def work(
+def work[RingT: Ring](
     kind: Callable[[Job, Connection], Worker[RingT]],
     job: Job,
     pipe: Connection,

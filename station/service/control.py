@@ -17,7 +17,7 @@ _MAX_PATH = 100  # bytes, which is what the kernel allows a socket's name
 _TIMEOUT_S = 30
 _ANSWERING_S = 2  # between the last moment at which a command may begin and its sender giving up
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 
 def socket_path(state_dir: Path) -> Path:
@@ -45,7 +45,7 @@ def ask(state_dir: Path, command: str, timeout_s: float = _TIMEOUT_S, **argument
             raise StationError(
                 "The line does not answer. If it is still feeding, press the emergency stop."
             ) from None
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise StationError(
                 f"No service answers in {state_dir}. Start it with `station run`."
             ) from None
@@ -88,12 +88,12 @@ class _Handler(socketserver.StreamRequestHandler):
                 answer = {"error": str(error), "wrong_call": isinstance(error, InputError)}
                 answer["stale"] = isinstance(error, StaleError)
             self.wfile.write(json.dumps(answer).encode() + b"\n")
-        except (TimeoutError, ConnectionError):
+        except TimeoutError, ConnectionError:
             return
 
 
 def _parse(line: bytes) -> Json:
     try:
         return {**json.loads(line)}
-    except (ValueError, TypeError, RecursionError):
+    except ValueError, TypeError, RecursionError:
         raise InputError('A request is one line of JSON, such as {"command": "status"}.') from None

@@ -6,7 +6,7 @@ import select
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from typing import Any, TypeVar
+from typing import Any
 
 from station.errors import StationError
 from station.hardware.board import Board, wait_s
@@ -16,8 +16,6 @@ from station.line.controller import PING_S, Controller
 from station.line.fruit import Record
 from station.service.camera_process import CameraProcess
 from station.service.latency import Latency
-
-T = TypeVar("T")
 
 
 class Loop:
@@ -38,7 +36,7 @@ class Loop:
         self._calls: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
         self._woken, self._wake = os.pipe()
 
-    def call(self, action: Callable[[], T], timeout_s: float | None = 5) -> T:
+    def call[T](self, action: Callable[[], T], timeout_s: float | None = 5) -> T:
         """From another thread, have the loop do something quick, and wait for the result."""
         result: Future[T] = Future()
         self._calls.put((action, result))
@@ -98,7 +96,7 @@ class Loop:
                     result.set_exception(error)
 
 
-def _drained(items: list[T]) -> list[T]:
+def _drained[T](items: list[T]) -> list[T]:
     taken = items[:]
     items.clear()
     return taken

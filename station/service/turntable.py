@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from station.config.line import LineConfig
 from station.forked import Copy, Shelf
@@ -17,8 +17,6 @@ from station.service.mapper import Mapper, Shot, Sitting
 from station.vision.measure import Measurer
 from station.vision.pixels.frame import Frame
 from station.vision.rolling.survey import Found, survey
-
-T = TypeVar("T")
 
 _FRUIT_SHARE = 0.8  # of the pitch: about the width of the fruit that a cup is built for
 _HELD_FRAMES = 16  # that the controller has not answered, as while the board is disarmed
@@ -101,7 +99,7 @@ class Turntable(Ring):
     def _count(self, in_time: bool) -> None:
         self.dropped += not in_time
 
-    def _then(self, asked: Future[T], use: Callable[[T], None]) -> None:
+    def _then[T](self, asked: Future[T], use: Callable[[T], None]) -> None:
         def done(_: Future[T]) -> None:
             if error := asked.exception():
                 self.failure = error

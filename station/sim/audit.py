@@ -26,7 +26,7 @@ class Claim(NamedTuple):
     """The latest time of each exposure, and the fruit's place along and across."""
 
     @classmethod
-    def of(cls, record: Record) -> "Claim":
+    def of(cls, record: Record) -> Claim:
         views = tuple(
             (exposed_s[1], place.along_mm, place.across_mm)
             for sighting in record.sightings

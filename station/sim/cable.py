@@ -9,7 +9,7 @@ from station.sim.timeline import Timeline
 
 _ETHERNET_S, _TCP_RESEND_S = 0.0003, 0.2
 
-Receiver = Callable[[bytes], None]
+type Receiver = Callable[[bytes], None]
 
 
 class Cable:

@@ -12,7 +12,7 @@ from station.images.pictures import Picture
 
 _MOST_BYTES = 65_536
 
-OpenSensor = Callable[[], Callable[[Any], Picture]]
+type OpenSensor = Callable[[], Callable[[Any], Picture]]
 """The result makes a frame from the rig's word of what is in view."""
 
 

@@ -50,7 +50,7 @@ class Cutouts:
     """Where each starts in the file, and lies in the frame."""
 
     @classmethod
-    def write(cls, path: Path, fruit: Iterable[Placed]) -> "Cutouts":
+    def write(cls, path: Path, fruit: Iterable[Placed]) -> Cutouts:
         places = []
         with path.open("wb") as file:
             for box, pixels in in_parallel(_cut_out, fruit):
@@ -64,7 +64,7 @@ class Cutouts:
     def __len__(self) -> int:
         return len(self.places)
 
-    def open(self) -> "_Sensor":
+    def open(self) -> _Sensor:
         return _Sensor(self)
 
 
@@ -90,7 +90,9 @@ class _Sensor:
         (start, box), stale = self._places[index], self._stale
         height, width = box.bottom - box.top, box.right - box.left
         cutout = self._pixels[start : start + 3 * height * width].reshape(height, width, 3)
-        both = _Box(*map(min, box[:2], stale[:2]), *map(max, box[2:], stale[2:]))
+        both = _Box(
+            *map(min, box[:2], stale[:2], strict=True), *map(max, box[2:], stale[2:], strict=True)
+        )
         _paste(self._frame, both, cutout, box, _BELT, self._grain)
         self._stale = box
         return Picture(self._frame, PIXEL_FORMAT)

@@ -63,7 +63,7 @@ def is_ready(config: LineConfig) -> bool:
         if config.console and not status["alarms"]:
             socket.create_connection((config.console.host, config.console.port)).close()
         return bool(status["state"] == "stopped")
-    except (StationError, OSError):
+    except StationError, OSError:
         return False
 
 

@@ -32,7 +32,7 @@ class Faults:
     dirty_cup: float = 0
 
     @classmethod
-    def named(cls, chances: Mapping[str, float], rollers: bool = False) -> "Faults":
+    def named(cls, chances: Mapping[str, float], rollers: bool = False) -> Faults:
         known = (*ROLLER_NAMES, *WEIGHER_NAMES) if rollers else NAMES
         for name in chances:
             if name not in known:

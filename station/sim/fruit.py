@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-Colour = tuple[float, float, float]
+type Colour = tuple[float, float, float]
 
 DEFECT_OF = {
     "rot": "decay",

@@ -11,7 +11,7 @@ from station.config.recipe import Recipe
 from station.grading.limits import breaches, rules_of
 from station.sim.fruit import DEFECT_OF, NOT_DECAY, Fruit, another_side, grow
 
-Sides = tuple[Fruit, ...]
+type Sides = tuple[Fruit, ...]
 """One fruit, as each station sees it."""
 
 

@@ -20,7 +20,7 @@ class Photographs:
     files: tuple[tuple[Path, str], ...]
 
     @classmethod
-    def write(cls, folder: Path, root: Path, shots: Sequence[Shot]) -> "Photographs":
+    def write(cls, folder: Path, root: Path, shots: Sequence[Shot]) -> Photographs:
         """Decode the `shots`, which lie under `root`, into `folder`."""
 
         def save(index: int) -> tuple[Path, str]:

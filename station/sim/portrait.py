@@ -44,7 +44,7 @@ class Portrait:
     """The middles of its columns and rows, in radii from the fruit's middle."""
 
     @classmethod
-    def of(cls, fruit: Fruit, x_px: float, y_px: float, mm_per_px: float) -> "Portrait":
+    def of(cls, fruit: Fruit, x_px: float, y_px: float, mm_per_px: float) -> Portrait:
         radius_px = float(fruit.diameter_mm / 2 / mm_per_px)
         reach = math.ceil(radius_px * (_MARGIN + fruit.lumpiness)) + 2
         left, top = round(x_px) - reach, round(y_px) - reach

@@ -33,10 +33,10 @@ class Scene:
     exposure: float = 1
 
 
-Placed = tuple[Fruit, float, float]
+type Placed = tuple[Fruit, float, float]
 """A fruit, and its middle in mm from the middle of the picture."""
 
-_Box = tuple[slice, slice]
+type _Box = tuple[slice, slice]
 
 
 def render(scene: Scene, *placed: Fruit | Placed) -> Bytes:

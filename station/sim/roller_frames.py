@@ -53,14 +53,14 @@ class RollerFrames:
     mm_per_px: float
 
     @classmethod
-    def write(cls, path: Path, fruit: Sequence[Sides], config: LineConfig) -> "RollerFrames":
+    def write(cls, path: Path, fruit: Sequence[Sides], config: LineConfig) -> RollerFrames:
         assert config.rollers
         with path.open("wb") as file:
             file.writelines(peel.rgb.tobytes() for peel in in_parallel(peel_of, fruit))
         shapes = tuple((side.diameter_mm, side.aspect, side.gloss) for side, _ in fruit)
         return cls(path, shapes, config.rollers, config.rendered_mm_per_px)
 
-    def open(self) -> "_Sensor":
+    def open(self) -> _Sensor:
         return _Sensor(self)
 
 

@@ -34,7 +34,7 @@ class Surface:
     """The end that is nearer the camera, in view or not."""
 
     @classmethod
-    def of(cls, fruit: Fruit, xs: Array, ys: Array) -> "Surface":
+    def of(cls, fruit: Fruit, xs: Array, ys: Array) -> Surface:
         facing = np.sqrt(np.maximum(1 - radius(fruit, xs, ys) ** 2, 0))
         x, y = fruit.pole or (-math.sin(fruit.angle), math.cos(fruit.angle))
         unrolled = 1 / (0.65 + 0.35 * facing)

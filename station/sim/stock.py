@@ -104,7 +104,7 @@ class Stock:
         """What each station makes of each fruit, and last of the bare belt."""
         return self._views.of(self.frames, measurers)
 
-    def graded(self, program: Program, measurers: Sequence[Measurer]) -> "Stock":
+    def graded(self, program: Program, measurers: Sequence[Measurer]) -> Stock:
         """With the outlets that each fruit earns and deserves, found with no line involved."""
         seen = list(zip(*self.views(measurers), strict=True))[:-1] if self.frames else []
         outlets = [program.outlets_for(program.judge.judge(views)) for views in seen]

@@ -7,7 +7,7 @@ in a few kernels, and its values in NamedTuples, which kernels can take and retu
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -17,11 +17,10 @@ from numpy.typing import NDArray
 
 from station.vision.editions import clear_out, edition
 
-Array = NDArray[Any]
-Bytes = NDArray[np.uint8]
-Floats = NDArray[np.float32]
+type Array = NDArray[Any]
+type Bytes = NDArray[np.uint8]
+type Floats = NDArray[np.float32]
 
-FunctionT = TypeVar("FunctionT", bound=Callable[..., object])
 
 # Sums may be reordered so that they vectorise, but NaN keeps its meaning.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
@@ -30,7 +29,7 @@ _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 _OPTIONS = {"forceinline": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
 
 
-def kernel(function: FunctionT) -> FunctionT:
+def kernel[FunctionT: Callable[..., object]](function: FunctionT) -> FunctionT:
     """Compile on first use and keep the result on disk."""
     # numba notices a change only in a kernel's own file, and not in those of the kernels that it
     # calls. It names its files after the function, so a change in those starts it afresh.
@@ -44,7 +43,7 @@ def is_on_disk(compiled: Any) -> bool:
     return any(Path(compiled.stats.cache_path).glob(f"*.{compiled.__qualname__}-*.nbi"))
 
 
-def inlined(function: FunctionT) -> FunctionT:
+def inlined[FunctionT: Callable[..., object]](function: FunctionT) -> FunctionT:
     """A part of some kernels. It compiles sooner than one, having no way in from Python."""
     return cast("FunctionT", register_jitable(**_OPTIONS)(function))
 

@@ -14,7 +14,7 @@ from station.vision.pixels.sampling import CENTRE, Grid, sample
 from station.vision.skin.kinds import DEFECT_NAMES, FIRST_DEFECT, Kind
 from station.vision.view import View
 
-Colour = tuple[int, int, int]
+type Colour = tuple[int, int, int]
 
 BACKGROUND, SOUND, DEFECT = 0, 1, 2
 OUTLINE_BGR = 255, 220, 0

@@ -12,7 +12,7 @@ from station.vision.pixels.frame import Frame
 
 DIRECTIONS = {"right": (1, 0), "left": (-1, 0), "down": (0, 1), "up": (0, -1)}
 
-Span = tuple[float, float]
+type Span = tuple[float, float]
 """An object's upstream and downstream ends, in mm past the middle of the view."""
 
 

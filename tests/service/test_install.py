@@ -14,7 +14,7 @@ from tests.support import needs, station
 
 PYTHON = """#!/bin/sh
 case "$*" in
-*ensurepip*) exit "${NO_VENV:-0}" ;;
+*ensurepip*) echo "${PREFIX:-/usr}"; exit "${NO_VENV:-0}" ;;
 *precompile*) mkdir -p "$NUMBA_CACHE_DIR/vision_$(echo "$0" | sha1sum | cut -c -40)"
     exit "${BROKEN:-0}" ;;
 "-m venv"*) mkdir "$3/bin" && cp "$0" "$3/bin/python" && cp "$0" "$3/bin/pip" ;;
@@ -60,7 +60,8 @@ def test_an_upgrade_compiles_keeps_the_version_before_and_can_go_back(install, t
 
 
 def test_the_installer_names_what_it_lacks(install, tmp_path):
-    assert "apt install python3-venv" in install("lane1", NO_VENV="1").stderr
+    assert "apt install python3.14-venv" in install("lane1", NO_VENV="1").stderr
+    assert "home folder" in install("lane1", PREFIX="/home/ann/.pyenv").stderr
     assert not (tmp_path / "opt").exists()
     assert "Installed" in install("lane1").stdout
     assert "no earlier version" in install("--back").stderr

@@ -19,8 +19,8 @@ _SKINS = (200, 190, 70), (150, 185, 60), (205, 165, 60), (190, 60, 45)
 _SPOTS = (45, 30, 20), (75, 48, 25), (25, 22, 20)
 _SPOT_LATITUDE, _SPOT_SPACING = np.radians([45, 35])
 
-Colour = tuple[int, int, int]
-Spot = tuple[float, float, float, Colour]
+type Colour = tuple[int, int, int]
+type Spot = tuple[float, float, float, Colour]
 """Its diameter in mm, its latitude and longitude, and its colour."""
 
 

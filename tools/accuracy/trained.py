@@ -49,7 +49,9 @@ def _is_right(photo: Photograph, verdict: Verdict) -> bool:
 def graded_right(data: Path, folder: str) -> list[bool]:
     """For each held-out picture. One with no grade counts as wrong."""
     photos = held_out(data, folder)
-    return list(map(_is_right, photos, verdicts_of(_on_the_rest(data, folder), data, photos)))
+    return list(
+        map(_is_right, photos, verdicts_of(_on_the_rest(data, folder), data, photos), strict=True)
+    )
 
 
 def grading(data: Path, folders: Sequence[str] = tuple(LABELLED)) -> Figures:

@@ -11,7 +11,7 @@ PRETRAINED = "tf_mobilenetv3_small_minimal_100.in1k"
 _LAST_OF_STRIDES = 0, 2, 7  # the blocks that end the strides of 4, 8 and 16
 _ALL = slice(None)
 
-Layer = tuple[nn.Conv2d, nn.BatchNorm2d]
+type Layer = tuple[nn.Conv2d, nn.BatchNorm2d]
 
 
 @dataclass(frozen=True)

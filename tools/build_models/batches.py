@@ -20,7 +20,7 @@ IGNORED = -1
 _FILL = 0.93  # of a crop's side that its fruit spans
 _NO_LOOK = np.zeros(LOOK, np.float32)
 
-Batch = dict[str, Array]
+type Batch = dict[str, Array]
 
 
 class SkinBatches:

@@ -31,7 +31,7 @@ _KIND_OF_SHAPE = {
     "other": Kind.OTHER,
 }
 
-Shapes = list[tuple[str, Array]]
+type Shapes = list[tuple[str, Array]]
 """Each is a name and a polygon, in shares of the photograph's width and height."""
 
 

@@ -21,7 +21,7 @@ _STEEL, _BELT, _LAMP, _VIEW, _SENSOR = "#9aa5b1", "#2456a8", "#f2b600", "#3b9ad9
 _PLATE = {"color": "white", "pad": 1}
 _SPRITE = Scene(200, 200, mm_per_px=0.45)
 
-Point = tuple[float, float]
+type Point = tuple[float, float]
 
 
 def _apples() -> Iterator[Array]:

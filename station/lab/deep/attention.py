@@ -30,7 +30,7 @@ class Overlay:
 
 
 def survey(
-    trials: Iterable["Trial"], data: Dataset, portraits: Array
+    trials: Iterable[Trial], data: Dataset, portraits: Array
 ) -> tuple[dict[str, float], list[Overlay]]:
     """The accuracy and the mean of each of _FIGURES over the held-out fruit, and some pictures."""
     right: list[bool] = []
@@ -38,7 +38,7 @@ def survey(
     for trial in trials:
         shown = portraits[trial.test]
         right += (worst_of_best(trial.votes) == data.labels[trial.test]).tolist()
-        figures += map(_attention, shown, trial.network.gradcam(shown[:, :3]))
+        figures += map(_attention, shown, trial.network.gradcam(shown[:, :3]), strict=True)
     means = np.ma.masked_invalid(figures).mean(axis=0).filled(0).tolist()
     result = {"accuracy": float(np.mean(right))} | dict(zip(_FIGURES, means, strict=True))
     return result, overlays(trial, data, portraits)
@@ -56,7 +56,7 @@ def _attention(portrait: Array, heat: Array) -> tuple[float, float, float, float
         )
 
 
-def overlays(trial: "Trial", data: Dataset, portraits: Array) -> list[Overlay]:
+def overlays(trial: Trial, data: Dataset, portraits: Array) -> list[Overlay]:
     """A few of the trial's held-out fruit, from the best grade to the worst."""
     by_grade = np.argsort(data.labels[trial.test], kind="stable")
     picked = by_grade[np.unique(np.linspace(0, len(by_grade) - 1, _SHOWN).astype(int))]

@@ -33,7 +33,7 @@ _AUGMENT = v2.Compose(
     ]
 )
 
-Embed = Callable[[Array, bool], torch.Tensor]
+type Embed = Callable[[Array, bool], torch.Tensor]
 """The vectors of the pictures at some rows: augmented, or as they are."""
 
 

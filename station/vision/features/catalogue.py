@@ -36,7 +36,7 @@ class Feature:
         return self.unit.startswith("mm")
 
 
-_Row = tuple[str, str, str]
+type _Row = tuple[str, str, str]
 
 
 def _size() -> Iterator[_Row]:

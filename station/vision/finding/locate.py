@@ -29,7 +29,7 @@ _LONG = 1.5  # times its width: a bite out of a rounder fruit is a slip, but a b
 _SMALL = 0.08  # of the overview: the finder takes a second, closer look at a fruit this small
 _CLOSER_REACH = 1.9  # of the fruit's radius
 
-Finder = Callable[[Bytes], Floats]
+type Finder = Callable[[Bytes], Floats]
 """From an overview to the log-odds that each of its pixels is fruit."""
 
 

@@ -42,7 +42,7 @@ class Frame(NamedTuple):
     """Each sample stands for this many of the frame's pixels each way."""
 
     @classmethod
-    def of(cls, pixels: Array, pixel_format: str, shrunk: int = 1) -> "Frame":
+    def of(cls, pixels: Array, pixel_format: str, shrunk: int = 1) -> Frame:
         """Wrap `pixels`, which are (rows, columns) for Bayer and (rows, columns, 3 or 4) else."""
         if not isinstance(pixel_format, str):
             raise InputError(

@@ -15,7 +15,7 @@ _COARSE_PX = 6.8
 _SPARE = 32  # samples past a row's end that a window may read, with no weight
 _WORTH_A_CELL = 0.7  # a step with a fraction of a cell this large averages one more
 
-Box = tuple[float, float, float, float]
+type Box = tuple[float, float, float, float]
 """Left, top, right and bottom, in frame coordinates."""
 
 
@@ -29,7 +29,7 @@ class Grid(NamedTuple):
     height: int
 
     @classmethod
-    def over(cls, box: Box, pixels: int) -> "Grid":
+    def over(cls, box: Box, pixels: int) -> Grid:
         """About this many pixels, or the frame's own if it has fewer, in the middle of `box`."""
         left, top, right, bottom = box
         step = max(math.sqrt((right - left) * (bottom - top) / pixels), 1.0)

@@ -191,7 +191,7 @@ def _agreed(by_kind: Array) -> Array:
 def _mark(by_kind: Array, cells: Array, sights: list[_Sight]) -> Mark:
     # No one view shows the whole of a long defect. On the map, it has been widened by the slack.
     points = globe.points()[:, cells[:: 1 + len(cells) // _SPAN_SAMPLES]]
-    widest = math.acos(max(min((points.T @ points).min(), 1), -1))
+    widest = math.acos(max(min(float((points.T @ points).min()), 1), -1))
     span = max(widest - (2 * _SLACK + 3) * math.pi / globe.ROWS, 0)
     if not sights:
         return Mark(by_kind, span, int(by_kind.sum() > _FRINGE))

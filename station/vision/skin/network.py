@@ -21,7 +21,7 @@ _USUAL_LEVEL = 170.0  # of a well-lit fruit's brightest channel
 _MOST_GAIN = 2.5
 _HALF_SCALE = 127.5
 
-Gains = tuple[float, float, float]
+type Gains = tuple[float, float, float]
 NEUTRAL: Gains = 1.0, 1.0, 1.0
 
 

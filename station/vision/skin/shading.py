@@ -9,7 +9,7 @@ from station.vision.compiled import Array, Bytes, Floats, inlined, kernel
 from station.vision.finding.crop import Crop
 from station.vision.pixels.histograms import percentiles, sampled_counts
 
-Pigment = tuple[float, float, float]
+type Pigment = tuple[float, float, float]
 
 # Sound skin may carry a second pigment, which darkens it in step with its redness, log(r / g).
 # Each row is (darkening per unit of redness, the redness range over which that holds).
