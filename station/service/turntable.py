@@ -18,7 +18,7 @@ from station.vision.measure import Measurer
 from station.vision.pixels.frame import Frame
 from station.vision.rolling.survey import Found, survey
 
-_FRUIT_SHARE = 0.8  # of the pitch: about the width of the fruit that a cup is built for
+FRUIT_SHARE = 0.8  # of the pitch: about the width of the fruit that a cup is built for
 _HELD_FRAMES = 16  # that the controller has not answered, as while the board is disarmed
 
 
@@ -60,7 +60,7 @@ class Turntable(Ring):
         frame, optics = Frame.of(capture.pixels, capture.pixel_format), measurer.optics
         assert optics
         check_field(rollers, frame, optics, station)
-        fruit_px = _FRUIT_SHARE * rollers.pitch_mm / optics.least_mm_per_px()
+        fruit_px = FRUIT_SHARE * rollers.pitch_mm / optics.least_mm_per_px()
         found = survey(measurer, frame, fruit_px, lanes_box(rollers, frame, optics, station))
         places = tuple(place_of(each, frame, optics, station.camera.travel) for each in found)
         if found:

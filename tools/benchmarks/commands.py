@@ -28,6 +28,7 @@ from station.records.folder import ASIDE, DATABASE
 from station.sim.demo import is_ready
 from station.sim.layout import simulated_line
 from station.sim.stock import MOST_FRUIT
+from tools.accuracy.balls import MM_PER_PX, Scene
 from tools.benchmarks import inputs, records
 from tools.benchmarks.soak import descendants
 
@@ -89,6 +90,34 @@ def replay(bench: Bench) -> Iterator[Row]:
         took = _station("replay", folder, *_APPLE, "--out", bench.folder / "results.csv", *options)
         note = f"{took.s / _imread_s(folder):.1f}x imread" if count > 1 else ""
         yield Row(" ".join([f"replay, {count:,} {what}", *drawn]), took, note)
+
+
+def video(bench: Bench) -> Iterator[Row]:
+    """A phone's film has many frames of each fruit, and a line camera's has few."""
+    path, out = bench.folder / "film.mp4", bench.folder / "results.csv"
+    for scene, lengths in (
+        (Scene(width_px=1920, cups=6, views=90, turn_deg=5), (3, 12)),
+        (Scene(width_px=1920, cups=12, views=30, turn_deg=15), (8,)),
+        (Scene(width_px=1920, cups=24, views=15, turn_deg=25), (10,)),
+    ):
+        for repeats in lengths:
+            fruit, seconds = inputs.film(path, scene, repeats)
+            took = _station("replay", path, *_APPLE, "--mm-per-px", MM_PER_PX, "--out", out)
+            if (rows := len(out.read_text("utf-8").splitlines()) - 1) != fruit:
+                raise SystemExit(f"{rows} rows for {fruit} fruit are not a timing.")
+            what = f"replay, {seconds:.0f} s of 1080p: {fruit} fruit in {scene.views} frames each"
+            yield Row(what, took, f"{seconds / took.s:.1f}x real time")
+
+
+def first_use(bench: Bench) -> Iterator[Row]:
+    """Each starts with no compiled kernel."""
+    photo = inputs.linked(bench.small, 1), *_APPLE, "--out", bench.folder / "results.csv"
+    for what, arguments in (
+        ("replay of a picture", ("replay", *photo)),
+        ("demo of one fruit", ("demo", "--no-console", "--rate", 1, "--seconds", 1)),
+    ):
+        empty = f"NUMBA_CACHE_DIR={tempfile.mkdtemp(dir=bench.folder)}"
+        yield Row(f"the first {what}", _timed("env", empty, *_STATION, *arguments))
 
 
 def train(bench: Bench) -> Iterator[Row]:
@@ -164,7 +193,8 @@ def calibrate(bench: Bench) -> Iterator[Row]:
 
 
 SECTIONS: dict[str, Callable[[Bench], Iterator[Row]]] = {
-    section.__name__: section for section in (start, replay, train, teach, season, calibrate)
+    section.__name__: section
+    for section in (start, first_use, replay, video, train, teach, season, calibrate)
 }
 
 

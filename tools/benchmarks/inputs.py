@@ -14,6 +14,7 @@ import numpy as np
 
 from station import Grader
 from station.config.line import Records
+from station.images.video import write_video
 from station.line.fruit import Record, Sighting
 from station.line.routing import Program
 from station.parallel import in_parallel
@@ -29,12 +30,14 @@ from station.sim.layout import own_outlets
 from station.sim.render import Scene, expose, render
 from station.vision.compiled import Array
 from station.vision.pixels.frame import Frame
+from tools.accuracy import balls
 from tools.benchmarks.records import add_lots
 
 SMALL, LARGE = Scene(480, 360, 0.3), Scene()
 GRADES = {"premium": 0, "reject": 15}
 """The percentage of each one's skin that is defective."""
 
+_FILM_ROWS, _FILM_RATE = 1080, 30
 _RELEASE = "5df49c4"
 _CREATE = (
     "import pathlib, sys, station.records.database as d; d.connect(pathlib.Path(sys.argv[1]), True)"
@@ -76,6 +79,16 @@ def linked(photos: Path, count: int, grade: str = "*") -> Path:
         (folder / original.parent.name).mkdir(exist_ok=True)
         os.link(original, folder / original.parent.name / f"{number}{original.suffix}")
     return folder
+
+
+def film(path: Path, scene: balls.Scene, repeats: int) -> tuple[int, float]:
+    """Two lanes of balls in 1080p, over and over. Return how many pass, and in how many seconds."""
+    passing, frames = scene.balls(), []
+    for frame in scene.frames(passing):
+        spare = _FILM_ROWS - len(frame)
+        frames.append(np.pad(frame, ((spare // 2, spare - spare // 2), (0, 0), (0, 0)), "edge"))
+    write_video(path, frames * repeats, _FILM_RATE)
+    return len(passing) * repeats, len(frames) * repeats / _FILM_RATE
 
 
 def square(path: Path, width: int) -> Path:
