@@ -39,7 +39,6 @@ class Survey:
     frame_id: int
     exposed_s: Window
     places: tuple[Place, ...]
-    """How much of the camera process's capacity it took."""
 
 
 class Subject(NamedTuple):

@@ -29,7 +29,7 @@ def _weights() -> Array:
     return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
 
 
-_WEIGHTS = _weights()
+_WEIGHTS, _SUM = _weights(), np.ones((3, 1), np.float32)
 
 
 def band_of(found: Found, frame: Frame, sideways: bool) -> bytes:
@@ -38,5 +38,6 @@ def band_of(found: Found, frame: Frame, sideways: bool) -> bytes:
     half_px = step_px * _SIDE / 2
     grid = Grid(found.x_px - half_px, found.y_px - half_px, step_px, _SIDE, _SIDE)
     planes = sample(frame, grid, max_rows=1)
-    rgb = _WEIGHTS @ (planes if sideways else planes.transpose(0, 2, 1)).reshape(3, -1).T
-    return bytes((rgb[:, :2] * (1000 / (rgb.sum(axis=1, keepdims=True) + 1))).tobytes())
+    pixels = (planes if sideways else planes.transpose(0, 2, 1)).astype(np.float32, order="C")
+    rgb = _WEIGHTS.dot(pixels.reshape(3, -1).T)
+    return bytes((rgb[:, :2] * (1000 / (rgb.dot(_SUM) + 1))).tobytes())
