@@ -17,18 +17,23 @@ class Action(StrEnum):
     RECIPE = "recipe"
     CLOSE = "close"
     EMPTIED = "emptied"
+    START_LOT = "start-lot"
+    END_LOT = "end-lot"
 
 
 def ctl(
     action: Action,
     config: shared.Config,
     name: Annotated[
-        str | None, typer.Argument(help="For `recipe`, its name or path; for a carton, its outlet.")
+        str | None, typer.Argument(help="A recipe's name or path; or for a carton, its outlet.")
     ] = None,
+    grower: Annotated[str | None, typer.Option(help="For `start-lot`.")] = None,
+    variety: Annotated[str | None, typer.Option(help="For `start-lot`.")] = None,
     as_json: shared.AsJson = False,
 ) -> None:
     """Show a running line's status, start or stop its feeder, reset a fault, or change recipe.
 
+    `start-lot` ends any open lot and starts the next, with the recipe NAME if one is given.
     `close` ends an outlet's carton short, and `emptied` says that a full one has been changed.
     """
     from station.config.line import load_line
@@ -36,17 +41,22 @@ def ctl(
     from station.service.control import ask
 
     of_a_carton = action in (Action.CLOSE, Action.EMPTIED)
-    if (of_a_carton or action == Action.RECIPE) != (name is not None):
+    starts_a_lot = action == Action.START_LOT
+    if not starts_a_lot and (of_a_carton or action == Action.RECIPE) != (name is not None):
         raise InputError(
             "Give a recipe's name or path after `recipe`, an outlet after `close` or `emptied`, "
-            "and nothing after the others."
+            "a recipe or nothing after `start-lot`, and nothing after the others."
         )
-    arguments: dict[str, Any] = {}
+    if {grower is not None, variety is not None} != {starts_a_lot}:
+        raise InputError("`start-lot` needs --grower and --variety, and the others take neither.")
+    arguments: dict[str, Any] = {"grower": grower, "variety": variety} if starts_a_lot else {}
     if name:
-        arguments = (
+        arguments |= (
             {"outlet": name} if of_a_carton else {"recipe": str(find_recipe(name, Path.cwd()))}
         )
-    status = ask(load_line(config).state_dir, action.value, who=getpass.getuser(), **arguments)
+    status = ask(
+        load_line(config).state_dir, action.name.lower(), who=getpass.getuser(), **arguments
+    )
     if as_json:
         shared.print_json(status)
     else:
@@ -64,6 +74,7 @@ def describe(status: dict[str, Any]) -> str:
         f"{status['name']} is {status['state']}, with recipe {status['recipe']}, "
         f"at {status['speed_mm_s']} mm/s",
         ", ".join(f"{status[total]} {total.replace('_', ' ')}" for total in totals),
+        f"Lot {status['lot_id']} is open" if status["lot_id"] else "No lot is open",
     ]
     if status["latency_p99_ms"] is not None:
         lines.append(f"From last frame to command: {status['latency_p99_ms']} ms at p99")
@@ -75,7 +86,8 @@ def describe(status: dict[str, Any]) -> str:
         lines += ["", shared.table([column.replace("_", " ") for column in columns], by_lane)]
     if cartons := [_carton(d) for d in status.get("drops", ()) if d["fill_pct"] is not None]:
         lines += ["", shared.table(("outlet", "product", "fruit", "kg", "filled"), cartons)]
-    return "\n".join(lines + [f"ALARM {a['text']} {a['remedy']}" for a in status["alarms"]])
+    lines += [f"ALARM {a['code']}: {a['text']} {a['remedy']}" for a in status["alarms"]]
+    return "\n".join(lines)
 
 
 def _carton(drop: dict[str, Any]) -> tuple[object, ...]:

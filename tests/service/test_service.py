@@ -51,6 +51,21 @@ def test_ctl_starts_and_stops_the_feeder_and_sigterm_lets_the_fruit_land(line):
     assert (last["event"], last["on_belt"], last["unaccounted"]) == ("stopped", 0, 0)
 
 
+def test_ctl_starts_and_ends_lots(line):
+    def ctl(*arguments):
+        return station("ctl", *arguments, "--config", line.path)
+
+    lot = "--grower", "Hill Farm", "--variety", "Gala"
+    for wrong in (("start-lot", *lot[:2]), ("end-lot", *lot), ("end-lot", "apple")):
+        assert ctl(*wrong).status == 2
+    line.launch()
+    assert "Lot 1 is open" in ctl("start-lot", *lot).out
+    second = json.loads(ctl("start-lot", "orange", *lot, "--json").out)
+    assert (second["lot_id"], second["recipe"]) == (2, "orange")
+    assert "Ended lot 1. Started lot 2: Hill Farm, Gala." in second["done"]
+    assert "No lot is open" in ctl("end-lot").out
+
+
 @pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP])
 def test_a_dead_or_frozen_camera_is_restarted_and_nothing_is_misrouted(line, blow):
     line.launch().ask("start")
@@ -96,6 +111,7 @@ def test_only_an_operator_ends_a_latched_fault_even_across_a_restart(line):
     line.end()
     assert line.launch().alarms() == {"emergency_stop"}
     assert station("ctl", "start", "--config", line.path).status == 1
+    assert "ALARM emergency_stop: The" in station("ctl", "status", "--config", line.path).out
     line.ask("reset")
     eventually(lambda: line.status()["state"] == "stopped")
 
