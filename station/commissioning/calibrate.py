@@ -239,12 +239,19 @@ class Calibrating:
 def _weighed(table: Path, line: int, file: str, text: str, grader: Grader) -> tuple[float, float]:
     """A fruit's weight as it looks, and as the scales gave it."""
     try:
+        photo = Photo.read(table.parent / file)
+    except InputError as error:
+        raise InputError(
+            f"{table}:{line}: {error} Each row must name one fruit's picture, so remove any "
+            "other, such as a total."
+        ) from None
+    try:
         weight_g = float(text.removesuffix("g").replace(",", "."))
     except ValueError:
         weight_g = 0
     if not 1 < weight_g < 1e5 or (text[-4:-3] in (",", ".") and weight_g < 10):  # 1,250 or 1.250
         raise InputError(f"{table}:{line}: {text} is not a weight in grams, such as 182.5.")
-    verdict = grader.grade(Photo.read(table.parent / file).bgr, "BGR8")
+    verdict = grader.grade(photo.bgr, "BGR8")
     if (seen_g := verdict.weight_g) is None or verdict.doubt == Doubt.SEVERAL:
         raise TargetError(f"{table}:{line}: {file} does not show one whole fruit.")
     return seen_g, weight_g

@@ -38,7 +38,8 @@ _FRUIT_MM = 70.0
 def check_line(path: Path, devices: bool) -> Iterator[Finding]:
     """A config that does not load raises, since nothing else can then be checked."""
     config = load_line(path)
-    yield Finding("config", True, f"{len(config.stations)} stations, {len(config.outlets)} outlets")
+    counts = _counted(len(config.stations), "station"), _counted(len(config.outlets), "outlet")
+    yield Finding("config", True, ", ".join(counts))
     checks, reaching_out = _Checks(config := adjusted(config)), devices
     yield run("recipe and model", checks.recipe)
     yield run("outlets", checks.outlets)
@@ -71,6 +72,10 @@ def check_line(path: Path, devices: bool) -> Iterator[Finding]:
         yield run("mqtt", partial(try_broker, config.mqtt))
 
 
+def _counted(count: int, thing: str) -> str:
+    return f"{count} {thing}{'s' * (count != 1)}"
+
+
 class _Checks:
     """Each returns what it found, or raises with the remedy."""
 
@@ -93,9 +98,13 @@ class _Checks:
         return "each grade has one"
 
     def calibration(self, station: int) -> str:
-        found = self._calibrations[station] = load_calibration(
-            self._config.stations[station], self._config, strict=True
-        )
+        entry = self._config.stations[station]
+        if entry.calibration and not entry.calibration.exists():
+            raise StationError(
+                f"{entry.calibration} does not exist. Make it with `station calibrate`, or mend "
+                "its path in the config."
+            )
+        found = self._calibrations[station] = load_calibration(entry, self._config, strict=True)
         if found is None:
             raise Untried("It has none, so it measures no sizes. Run `station calibrate`.")
         scale = f"{found.scale():g} mm per pixel"

@@ -11,7 +11,7 @@ from station.errors import StationError
 class Finding:
     name: str
     passed: bool | None
-    """None if it could not be tried."""
+    """None if it could not be tried, or is for a person to judge."""
     text: str
 
 
@@ -19,8 +19,14 @@ class Untried(StationError):
     """A check that lacks something to go on."""
 
 
+class Caution(StationError):
+    """A check that finds something amiss, which does not keep the line from sorting."""
+
+
 def run(name: str, check: Callable[[], str]) -> Finding:
     try:
         return Finding(name, True, check())
+    except (Untried, Caution) as error:
+        return Finding(name, None, str(error))
     except (StationError, sqlite3.Error, PermissionError) as error:
-        return Finding(name, None if isinstance(error, Untried) else False, str(error))
+        return Finding(name, False, str(error))

@@ -4,6 +4,7 @@ import contextlib
 import shutil
 import sqlite3
 
+from station.commissioning.findings import Caution
 from station.config.line import LineConfig
 from station.config.users import read_users
 from station.errors import InputError, StationError
@@ -55,7 +56,11 @@ def space(config: LineConfig) -> str:
     wanted = 1e6 * (most_mb + (budgets.raw_mb if budgets.raw_every else 0))
     wanted = max(wanted - (path.stat().st_size if path.exists() else 0), 0)
     text = f"{free / 1e9:.1f} GB are free, and the budgets may take {wanted / 1e9:.1f} GB more"
-    return text if wanted < free else f"{text}: lower those under `records`, or free some space"
+    if wanted >= free:  # the line can sort meanwhile, and `disk_low` warns in time
+        raise Caution(
+            f"{text}, so the disk will fill. Lower those under `records`, or free some space."
+        )
+    return text
 
 
 def standing_if_readable(config: LineConfig) -> Standing | None:

@@ -223,6 +223,13 @@ def test_a_few_weighed_fruit_fit_the_weight(calibrate, tmp_path, scale):
     assert verdict.weight_g == pytest.approx(0.7e-3 * np.pi / 6 * 75**3, rel=0.01)
 
 
+def test_a_spreadsheets_total_is_refused_with_its_line(calibrate, tmp_path):
+    save(tmp_path / "1.png", photo(Fruit(70)))
+    (table := tmp_path / "w.csv").write_text("file,weight_g\n1.png,160\n1.png,161\nTotal,321\n")
+    ran = calibrate(None, "--weighed", table, "--recipe", "apple", "--mm-per-px", SMALL.mm_per_px)
+    assert (ran.status, "w.csv:4: " in ran.err, "such as a total" in ran.err) == (2, True, True)
+
+
 def test_another_cameras_calibration_is_refused(tmp_path):
     example = shipped.ROOT / "calibration" / "example.yaml"
     text = (shipped.ROOT / "config" / "line.yaml").read_text()

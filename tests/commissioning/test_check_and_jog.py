@@ -75,7 +75,7 @@ def test_a_sound_line_passes_with_its_cameras_and_board(line):
         (
             lambda c: c["stations"][1].update(calibration="absent.yaml"),
             "station2 calibration",
-            "No such file",
+            "Make it with `station calibrate`",
         ),
         (lambda c: c["outlets"]["first"].update(sizes=["large"]), "scale", "has no calibration"),
         (
@@ -106,6 +106,16 @@ def test_a_calibration_passes_only_if_it_knows_where_its_square_lay(line, text, 
     line.content["stations"][0]["calibration"] = "cal.yaml"
     finding = findings(line, "--no-devices")["station1 calibration"]
     assert (finding["passed"], says in finding["text"]) == (passed, True)
+
+
+@pytest.mark.parametrize(("free_gb", "passed"), [(15, True), (13, None)])
+def test_space_is_ok_only_if_the_budgets_fit(line, monkeypatch, free_gb, passed):
+    monkeypatch.setattr("shutil.disk_usage", lambda _: mock.Mock(free=free_gb * 1e9))
+    line.content["records"] = {"fruit_mb": 10_000, "features_mb": 2000, "pictures_mb": 2000}
+    del line.content["stations"][1]
+    found = findings(line, "--no-devices")
+    assert found["space"]["passed"] is passed
+    assert found["config"]["text"].startswith("1 station, ")
 
 
 def test_the_time_to_unpack_counts_against_the_time_to_grade(line, monkeypatch):
