@@ -26,6 +26,12 @@ PHRASES = {
     "roundness": ("roundness is", ""),
     "shape_score": ("shape score is", ""),
 }
+_MOST_DECIMALS = 6
+
+
+def decimals_for(value: float, least: int = 1) -> int:
+    """Enough that a speck does not read as nothing."""
+    return next((n for n in range(least, _MOST_DECIMALS) if round(value, n)), least)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,9 +49,10 @@ class Bound:
     def explain(self, value: float, grade: str) -> str:
         own_kind = f"{self.measurement.removeprefix(OWN_KIND)} covers", "%"
         phrase, unit = PHRASES.get(self.measurement, own_kind)
-        digits = 2 if self.measurement in ("roundness", "shape_score") else 1
+        digits = decimals_for(value, 2 if self.measurement in ("roundness", "shape_score") else 1)
+        broken = self.is_broken_by(value)
         # Never "5.0%; first allows 5%".
-        while digits < 6 and (self.excess(round(value, digits)) > 0) != (self.excess(value) > 0):
+        while digits < _MOST_DECIMALS and self.is_broken_by(round(value, digits)) != broken:
             digits += 1
         verb = "allows" if self.is_maximum else "needs"
         limit = f"{self.limit:g}{unit}" if self.limit else "none"

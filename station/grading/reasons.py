@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from station.config.recipe import Recipe
-from station.grading.limits import Rule
+from station.grading.limits import Rule, decimals_for
 from station.grading.policy import Decision, Opinion
 from station.grading.verdict import Doubt
 
@@ -61,4 +61,5 @@ def _kept(rules: Sequence[Rule], grade: str, figures: Mapping[str, float | None]
         value = figures[bound.measurement]
         if bound.measurement.startswith("defect_") and value is not None:
             return [bound.explain(value, grade)]
-    return [f"defects cover {figures['defect_pct']:.1f}%"]
+    defect_pct = figures["defect_pct"] or 0
+    return [f"defects cover {defect_pct:.{decimals_for(defect_pct)}f}%"]

@@ -131,7 +131,7 @@ class Kind(Enum):
     DISK_LOW = (
         Effect.WARNS,
         "The disk is filling up",
-        "Free some space, or lower the budgets under `records` in the config.",
+        "Move old backups and recordings to another disk. Lower budgets would free no space.",
     )
     RECORDS_DAMAGED = (
         Effect.WARNS,

@@ -97,7 +97,8 @@ class Record:
 
     @property
     def title(self) -> str:
-        return f"{self.verdict.grade or self.verdict.status}, to {self.outlet}"
+        grade = self.verdict.grade or f"none ({self.verdict.status})"
+        return f"Grade: {grade}. Outlet: {self.outlet}."
 
     @property
     def reason(self) -> str:

@@ -60,9 +60,10 @@ def resume(versions: Versions, standing: Standing, offered: Program, now: Config
     if (was.shipped, was.digest) != (now.shipped, now.digest):
         same_choice = now.shipped and now.shipped == was.shipped
         if lot_id or same_choice:
+            how = f"{now.shipped}`" if now.shipped else "FILE` with the path of its file"
             news.append(
                 f"The config's recipe, {name}, has changed, but the line keeps version {number} of "
-                f"{judge.recipe.name}. To take it up, run `station ctl recipe`."
+                f"{judge.recipe.name}. To take it up, run `station ctl recipe {how}."
             )
         elif offered.judge.version != judge.version:
             news.append(f"The config was edited, so its {name} replaces {judge.recipe.name}.")

@@ -62,6 +62,12 @@ def test_a_figure_is_never_rounded_onto_its_limit():
     assert Bound("defect_pct", 5, True).explain(5.004, "first").startswith("defects cover 5.004%")
 
 
+@pytest.mark.parametrize(("pct", "shown"), [(0, "0"), (0.0312, "0.03"), (0.004, "0.004")])
+def test_a_speck_is_never_rounded_to_nothing(pct, shown):
+    reason = Bound("defect_pct", 0.5, True).explain(pct, "premium")
+    assert reason == f"defects cover {shown}%; premium allows 0.5%"
+
+
 def test_the_limits_can_only_lower_the_forests_grade(grader):
     strict = judged(grader, marked(0), grades=limits(min_diameter_mm=80))
     assert (strict.model_grade, strict.grade) == ("premium", "first")

@@ -157,6 +157,7 @@ def test_the_configs_recipe_is_taken_up_only_between_lots_and_never_in_silence(o
     with started(oranges) as line:
         assert line.stands()[:2] == (2, "orange")
         assert "keeps version 2 of orange" in line.news[0]
+        assert "run `station ctl recipe loquat`" in line.news[0]
         line.ask("end_lot")
     with started(oranges) as line:
         assert (line.stands()[:2], line.news) == ((None, "orange"), ())
