@@ -1,7 +1,7 @@
 """Video files, read and written."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 import cv2
@@ -9,6 +9,7 @@ import cv2
 from station.errors import InputError
 from station.files import replacing
 from station.images.pictures import MAX_PIXELS, Picture
+from station.images.video_colours import check_colours
 from station.vision.compiled import Bytes
 
 _USUAL_RATE = 30.0  # frames a second, for a file that does not say
@@ -34,11 +35,19 @@ class Video:
                 f"{path} is cut short, damaged, or neither an image nor a video that can be read. "
                 "Copy it again, or save it as an H.264 MP4."
             )
+        check_colours(path, int(capture.get(cv2.CAP_PROP_CODEC_PIXEL_FORMAT)))
 
     def __iter__(self) -> Iterator[Picture]:
         capture = self._open()
         while (frame := capture.read()[1]) is not None:
             yield Picture(frame, "BGR8")
+
+    def only(self, indices: Collection[int]) -> Iterator[tuple[int, Picture]]:
+        """The frames at these places. It reads all those between, since a seek may miss."""
+        capture = self._open()
+        for index in range(max(indices, default=-1) + 1):
+            if capture.grab() and index in indices:
+                yield index, Picture(capture.retrieve()[1], "BGR8")
 
     def samples(self, count: int) -> Iterator[Picture]:
         """Up to this many frames, spread through the video."""
