@@ -10,7 +10,10 @@ _SHOWN = 10
 
 
 def train(
-    folder: shared.Labelled,
+    folder: Annotated[
+        Path,
+        typer.Argument(help="Images in a subfolder for each grade, or a video of sound fruit."),
+    ],
     recipe: shared.Recipe,
     out: Annotated[Path, typer.Option(file_okay=False, help="The recipe folder to write.")],
     grades: shared.Grades = None,
@@ -36,12 +39,18 @@ def train(
 ) -> None:
     """Train a forest on graded or sound photographs, and write a folder that is itself a recipe."""
     shared.collect_seldom()
+    from station.images.formats import is_video
     from station.learn import train as learn
     from station.learn.sound import train_sound
 
     if sound_only and (grades or features):
         raise InputError(
             "--sound-only keeps the recipe's grades. Leave out --grades and --features."
+        )
+    if is_video(folder) and not sound_only:
+        raise InputError(
+            f"{folder} is not a folder. Give one with a subfolder of images for each grade, or add "
+            "--sound-only if this is a video of sound fruit."
         )
     settings = {
         "features": shared.listed(features),
@@ -74,7 +83,7 @@ def train(
         return
     rows = [(grade, *counts) for grade, counts in zip(result.grades, result.confusion, strict=True)]
     if sound_only:
-        print("These are your pictures as they are, and with decay painted on.")
+        print(trained.note)
     print(result.headline)
     print(shared.table(("true grade", *(f"as {grade}" for grade in result.grades)), rows))
     print(f"The recipe is in {out}.")

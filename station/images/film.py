@@ -72,25 +72,27 @@ class Film:
             for self.frames, picture in enumerate(pictures, 1):
                 yield picture.pixels
 
-        for passing, mapped in passes(counted(), self._measurer, self._fruit_px(), self._draws):
+        fruit_px = fruit_width_px(self.video, self._measurer)
+        for passing, mapped in passes(counted(), self._measurer, fruit_px, self._draws):
             self._offsets.append(spool.tell())
             self._courses.append(passing._replace(path=[]))
             self.turning += mapped.surface.turned_deg > TURNING_DEG
             pickle.dump((passing, mapped), spool)
 
-    def _fruit_px(self) -> float:
-        coloured = False
 
-        def frames() -> Iterator[Frame]:
-            nonlocal coloured
-            for picture in self.video.samples(_SAMPLES):
-                coloured = coloured or not picture.is_grey
-                yield picture.frame
+def fruit_width_px(video: Video, measurer: Measurer) -> float:
+    coloured = False
 
-        width_px = usual_width_px(self._measurer, frames())
-        if width_px and not coloured:
-            raise InputError(f"{self.video.path} has no colour, which the recipe needs.")
-        return width_px or _UNSEEN_WIDTH * min(self.video.size_px)
+    def frames() -> Iterator[Frame]:
+        nonlocal coloured
+        for picture in video.samples(_SAMPLES):
+            coloured = coloured or not picture.is_grey
+            yield picture.frame
+
+    width_px = usual_width_px(measurer, frames())
+    if width_px and not coloured:
+        raise InputError(f"{video.path} has no colour, which the recipe needs.")
+    return width_px or _UNSEEN_WIDTH * min(video.size_px)
 
 
 def in_order(courses: Sequence[Pass]) -> list[tuple[int, int]]:

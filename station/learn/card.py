@@ -21,6 +21,7 @@ class Evaluation:
     groups: int
     grouped_by: str
     folds: int
+    """0 for a model that learned from none of the images."""
     calibration_error: float
 
     @property
@@ -33,6 +34,8 @@ class Evaluation:
 
     @property
     def headline(self) -> str:
+        if not self.folds:
+            return f"Accuracy: {self.accuracy:.1%} of {self.images} images, all new to the model."
         return (
             f"Cross-validated accuracy: {self.accuracy:.1%} of {self.images} images "
             f"({self.folds} folds of {self.groups} groups, by {self.grouped_by})."

@@ -8,7 +8,7 @@ from pathlib import Path
 from station.config.recipe import Recipe
 from station.learn.examples import Example
 from station.learn.remeasure import remeasured
-from station.learn.skin import fit_skin, white_balance_of
+from station.learn.skin import skin_of_sound
 from station.learn.sound import need_enough, train_gate
 from station.learn.train import Lesson
 from station.records import browse
@@ -23,9 +23,7 @@ def learn_fruit(state_dir: Path, base: Recipe, fruit_ids: Sequence[int], out: Pa
     plain = Measurer(base.segmentation, scaled=False, optics=None)
     sound = [Example.sound(seen) for fruit in examples for seen in remeasured(fruit, plain)]
     need_enough(count := sum(bool(fruit["pictures"]) for fruit in examples), "the line has kept")
-    network = plain.skin_network
-    skin = fit_skin(sound, [], [], network, white_balance_of(sound, network), (), seed=0)
-    taught = replace(plain, taught=skin)
+    taught = replace(plain, taught=skin_of_sound(sound, [], plain, seed=0))
     seen = [(each, fruit["id"]) for fruit in examples for each in remeasured(fruit, taught)]
     train_gate(Lesson(out, base, base.name), seen, taught).save(out)
     return count

@@ -1,11 +1,13 @@
 """Teach a recipe its own fruit, light and carrier: a new last layer for the skin network.
 
 Sound examples show what is not a defect. The same fruit with defects painted on show what is.
+The network's own layer learned from real defects too, so it gives way only as far as it must.
 """
 
 import itertools
+import statistics
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -21,15 +23,23 @@ from station.images.camera import FolderCamera
 from station.images.folder import Shot
 from station.learn import painting
 from station.learn.examples import Example, values_in
+from station.learn.last_layer import Layers, halfway, own_layers
 from station.learn.masks import Masks
 from station.parallel import in_parallel
 from station.vision.compiled import Array
 from station.vision.finding.outline import POINTS
+from station.vision.measure import Inspection, Measurer
 from station.vision.skin.kinds import FIRST_DEFECT, Kind
 from station.vision.skin.network import CELLS, NEUTRAL, Gains, chances_of
 from station.vision.skin.taught import TaughtSkin, cell_inputs
+from station.vision.view import Flaw
 
 MOST_PICTURES = 200
+FEW_MISJUDGED = 0.05
+"""Of the sound examples: so few may well have real marks, and are no cause to teach."""
+_MANY_MISJUDGED = 0.5  # from here on, the network's own opinion of this fruit is worth nothing
+_SPECK_PCT = 0.25  # half of what the shipped recipes allow their best grade
+_PLAINLY_BARE = 0.9  # the share of an outline that is taken for no fruit
 _VARIANTS = 1000
 _CELLS_OF_A_KIND = 24  # from each variant; of sound skin, three times as many
 _HIDDEN = 32
@@ -66,12 +76,55 @@ def teach_skin(
     drawn = _examples(list(masked), camera, masks)
     if not sound and not drawn:
         raise InputError(f"No fruit was found in {every[0].name} or the other sound pictures.")
-    network = camera.measurer(every[0]).skin_network
-    white_balance = white_balance_of(sound, network) if sound else NEUTRAL
     carriers = in_parallel(lambda shot: _bare_examples(shot, camera), spread(pictures.bare))
     bare = [one for examples in carriers for one in examples]
-    own_kinds = masks.own_kinds if masks else ()
-    return fit_skin(sound, drawn, bare, network, white_balance, own_kinds, seed)
+    measurer = camera.measurer(every[0])
+    if not masks:
+        return skin_of_sound(sound, bare, measurer, seed)
+    network = measurer.skin_network
+    white_balance = white_balance_of(sound, network) if sound else NEUTRAL
+    return fit_skin(sound, drawn, bare, network, white_balance, masks.own_kinds, seed)
+
+
+def skin_of_sound(
+    sound: list[Example], bare: Sequence[Example], measurer: Measurer, seed: int
+) -> TaughtSkin:
+    """The network's own layer if it passes the examples, or one halfway to new, or a new one.
+
+    A new one knows only painted defects, so it reads faint ones small and mistakes more for rot.
+    """
+    network = measurer.skin_network
+    gains = white_balance_of(sound, network)
+    own = TaughtSkin(
+        white_balance=gains, own_kinds=(), knows_carrier=bool(bare), layers=own_layers(network)
+    )
+
+    def looks(skin: TaughtSkin, examples: Sequence[Example]) -> Iterator[Inspection]:
+        taught = replace(measurer, scaled=False, optics=None, taught=skin, textured=False)
+        return in_parallel(lambda each: taught.of_outline(each.frame, each.outline), examples)
+
+    def misjudged(skin: TaughtSkin) -> float:
+        return statistics.fmean(map(_is_marked, looks(skin, sound)))
+
+    def sees_no_fruit(skin: TaughtSkin) -> bool:
+        return all(map(_is_bare, looks(skin, bare)))
+
+    if (untaught := misjudged(own)) <= FEW_MISJUDGED and sees_no_fruit(own):
+        return own
+    new = fit_skin(sound, [], bare, network, gains, (), seed)
+    both = halfway(new, own)
+    enough = untaught < _MANY_MISJUDGED and misjudged(both) <= FEW_MISJUDGED and sees_no_fruit(both)
+    return both if enough else new
+
+
+def _is_bare(seen: Inspection) -> bool:
+    return seen.skin is None or seen.skin.defects.hidden_share > _PLAINLY_BARE
+
+
+def _is_marked(seen: Inspection) -> bool:
+    view = seen.view
+    marked = view.value("decay_pct") or (view.value("defect_pct") or 0) > _SPECK_PCT
+    return bool(marked) or view.flaw == Flaw.HIDDEN
 
 
 def fit_skin(
@@ -184,9 +237,7 @@ def _some_cells(
     return cell_inputs(example.read(network, white_balance))[:, chosen].T, kinds.ravel()[chosen]
 
 
-def _fit(
-    inputs: Array, kinds: Array, count: int, seed: int
-) -> tuple[list[list[float]], list[list[float]]]:
+def _fit(inputs: Array, kinds: Array, count: int, seed: int) -> Layers:
     scaler = StandardScaler().fit(inputs)
     layers = MLPClassifier(
         (_HIDDEN,),

@@ -1,22 +1,40 @@
-"""A recipe for a new fruit, light and carrier, from pictures of sound fruit alone."""
+"""A recipe for a new fruit, light and carrier, from pictures or a video of sound fruit alone."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+import onnx
 
+from station.config.recipe import Segmentation
 from station.errors import InputError
-from station.grading.model import SALEABLE, SPOILT
+from station.grading.judge import Judge
+from station.grading.model import SALEABLE, SPOILT, Model
 from station.images.folder import Folder, Shot
-from station.learn import painting
+from station.images.formats import is_video
+from station.images.video import Video
+from station.learn import export, painting
+from station.learn.card import model_card
 from station.learn.dataset import Dataset, Progress, fruit_numbers, no_progress
+from station.learn.doubt import expected_calibration_error
 from station.learn.examples import Example
-from station.learn.skin import Pictures, spread, teach_skin
-from station.learn.train import Lesson, Prepared, Trained, camera_for, recipe_for, train_on
+from station.learn.filmed import FilmedFruit
+from station.learn.skin import FEW_MISJUDGED, Pictures, skin_of_sound, spread, teach_skin
+from station.learn.train import (
+    Lesson,
+    Prepared,
+    Trained,
+    camera_for,
+    evaluate,
+    recipe_for,
+    train_on,
+)
 from station.parallel import in_parallel
 from station.vision.compiled import Array
 from station.vision.features import catalogue
 from station.vision.measure import Inspection, Measurer
+from station.vision.optics import Optics
 from station.vision.skin.kinds import Kind
 
 BARE_FOLDER = "empty"
@@ -29,17 +47,37 @@ GATE_FEATURES = (
 _PAINTED = 600
 _LEAST_DECAY = 0.01  # of a painted fruit, for it to count as spoilt
 _NOTE = (
-    "Taught from {count} pictures of sound fruit. It has seen no real defect of this fruit: the "
-    "spoilt ones below are those same pictures with decay painted on."
+    "Taught from {views} views of {fruit} sound fruit. {forest} The spoilt fruit below are those "
+    "same views with decay painted on."
 )
+_NEW_FOREST = "Its forest is new, and has seen no real defect."
+_KEPT_FOREST = "The forest of {base} already passes them, so it is kept."
 
 
 def train_sound(lesson: Lesson, progress: Progress = no_progress) -> Trained:
+    segmentation = lesson.base.segmentation.model_copy(update={"sound_skin": ()})
+    teach = _from_a_video if is_video(lesson.folder) else _from_pictures
+    return teach(lesson, segmentation, progress)
+
+
+def _from_a_video(lesson: Lesson, segmentation: Segmentation, progress: Progress) -> Trained:
+    if lesson.masks:
+        raise InputError(f"--masks are for images, and {lesson.folder} is none. Leave it out.")
+    optics = Optics(lesson.calibration) if lesson.calibration else None
+    plain = Measurer(segmentation, False, optics, region=lesson.region, textured=False)
+    filmed = FilmedFruit(Video(lesson.folder), plain, progress)
+    views = [(Example.sound(seen), number) for seen, number in filmed.inspected(plain)]
+    need_enough(len({number for _, number in views}), "the video shows")
+    taught = replace(plain, taught=skin_of_sound([v for v, _ in views], [], plain, lesson.seed))
+    measurer = replace(taught, optics=None, region=None)
+    return train_gate(lesson, list(filmed.inspected(taught)), measurer, progress=progress)
+
+
+def _from_pictures(lesson: Lesson, segmentation: Segmentation, progress: Progress) -> Trained:
     folder = Folder(lesson.folder)
     bare = [shot for shot in folder.shots if _is_bare(shot)]
     sound = [shot for shot in folder.shots if not _is_bare(shot)]
     need_enough(len(sound), "it has")
-    segmentation = lesson.base.segmentation.model_copy(update={"sound_skin": ()})
     camera, _ = camera_for(folder, segmentation, lesson, None, may_scale=False)
     skin = teach_skin(Pictures(sound, bare), camera, lesson.masks, lesson.seed)
 
@@ -86,7 +124,39 @@ def train_gate(
     recipe = recipe.model_copy(update={"segmentation": measurer.segmentation, "features": None})
     features = catalogue.select(GATE_FEATURES, scaled=False)
     ready = Prepared(recipe, replace(data, left_out=list(missed)), features, measurer, gate=True)
-    return train_on(ready, lesson.seed, _NOTE.format(count=len(sound)), progress, lesson.model)
+    note = partial(_NOTE.format, views=len(sound), fruit=len({number for _, number in sound}))
+    if kept := _fit_to_keep(lesson, data.vectors[: len(sound), 0]):
+        forest = _KEPT_FOREST.format(base=lesson.base.name)
+        return _keeping(kept, ready, lesson, note(forest=forest))
+    return train_on(ready, lesson.seed, note(forest=_NEW_FOREST), progress, lesson.model)
+
+
+def _fit_to_keep(lesson: Lesson, sound: Array) -> Model | None:
+    """The base's forest, if it passes these sound views. A new one would know only painted rot."""
+    try:
+        model = Judge(lesson.base).model
+    except InputError:  # it may be the very one that needs replacing
+        return None
+    if not model.metadata.gate or model.metadata.kind != lesson.model:
+        return None
+    saleable = model.probabilities(sound)[:, model.metadata.grades.index(SALEABLE)]
+    doubted = saleable < max(lesson.base.min_confidence, 0.5)
+    strange = [model.is_strange(view[None]) for view in sound]
+    return model if np.mean(doubted | strange) <= FEW_MISJUDGED else None
+
+
+def _keeping(model: Model, ready: Prepared, lesson: Lesson, note: str) -> Trained:
+    """That forest, under the skin that was just taught."""
+    metadata = model.metadata.model_copy(update={"skin": ready.measurer.taught})
+    saleable = model.probabilities(ready.data.vectors[:, 0])[:, metadata.grades.index(SALEABLE)]
+    chances = np.column_stack([saleable, 1 - saleable])
+    evaluation = replace(
+        evaluate(ready.data, chances, folds=0, clusters=True),
+        calibration_error=expected_calibration_error(chances, ready.data.labels),
+    )
+    card = model_card(lesson.name, metadata, evaluation, lesson.seed, note)
+    sealed = export.sealed(onnx.load(lesson.base.model_path), metadata)
+    return Trained(ready.recipe, sealed, card, evaluation, note)
 
 
 def _is_bare(shot: Shot) -> bool:

@@ -81,6 +81,7 @@ class Trained:
     model: bytes
     card: str
     evaluation: Evaluation
+    note: str
 
     def save(self, folder: Path) -> None:
         write_whole(folder / MODEL_FILE, self.model)
@@ -169,7 +170,7 @@ def train_on(
         probe_votes=exported_votes[probes].tolist(),
     )
     card = model_card(recipe.name, metadata, evaluation, seed, note)
-    return Trained(recipe, export.sealed(model, metadata), card, evaluation)
+    return Trained(recipe, export.sealed(model, metadata), card, evaluation, note)
 
 
 def evaluate(data: Dataset, votes: np.ndarray, folds: int, clusters: bool) -> Evaluation:

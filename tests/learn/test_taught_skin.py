@@ -10,8 +10,11 @@ import pytest
 from station import Grader
 from station.config import document
 from station.config.recipe import Limits, load_recipe
-from station.sim.fruit import Fruit
-from tests.support import SMALL, marked, photo, replayed, save, station
+from station.images.video import write_video
+from station.learn.last_layer import halfway, own_layers
+from station.sim.fruit import Fruit, grow
+from tests.support import SMALL, inspect, marked, photo, replayed, save, station
+from tools.accuracy.balls import MM_PER_PX, Scene
 
 BROWN_FRUIT = {"skin": (120, 82, 45), "aspect": 0.8}
 GREY = replace(SMALL, belt="grey")
@@ -56,6 +59,72 @@ def test_defects_that_it_was_never_shown_are_found_and_graded_by_the_limits(kiwi
 def test_whatever_is_unlike_the_sound_fruit_is_a_defect(kiwi):
     picture = cv2.circle(carried(Fruit(**BROWN_FRUIT)), (250, 170), 30, (60, 170, 90), -1)
     assert Grader.load(kiwi).grade(picture, "BGR8").defect_pct > 4
+
+
+def test_fruit_that_the_base_already_passes_change_none_of_its_verdicts(tmp_path, monkeypatch):
+    monkeypatch.setattr("station.learn.sound._PAINTED", 40)
+    rng, shipped = np.random.default_rng(0), Grader.load("apple")
+    for i in range(16):
+        verdict = shipped.grade(picture := photo(grow("apple", 0, rng)), "BGR8")
+        if (verdict.grade, verdict.doubt, verdict.defect_pct) == ("premium", None, 0):
+            save(tmp_path / f"in/{i}.png", picture)
+    mine = Grader.load(taught(tmp_path / "in", tmp_path / "mine", "--sound-only"))
+    for kind in ("bruise", "russet", "scab", "rot"):
+        picture = photo(grow("apple", 5, rng, [kind]))
+        was, now = (grader.grade(picture, "BGR8") for grader in (shipped, mine))
+        assert (now.grade, now.doubt) == (was.grade, was.doubt)
+        assert now.defect_pct == pytest.approx(was.defect_pct, abs=0.02)
+        assert now.confidence == pytest.approx(was.confidence, abs=0.02)
+
+
+def test_a_skin_halfway_to_the_networks_own_gives_the_mean_of_their_scores(kiwi):
+    grader = Grader.load(kiwi)
+    new, reading = grader.measurer.taught, inspect(grader, marked(6)).skin.reading
+    own = new.model_validate(
+        new.model_dump() | {"layers": own_layers(grader.measurer.skin_network)}
+    )
+    assert own.scores(reading) == pytest.approx(reading.scores, abs=0.01)
+    mean = (new.scores(reading) + reading.scores) / 2
+    assert halfway(new, own).scores(reading) == pytest.approx(mean, abs=0.01)
+
+
+def film_brown_balls(path, count, spotted=False):
+    scene = Scene(cups=-(-count // 2), views=6, turn_deg=50, width_px=800)
+    ball = scene.balls()[0]
+    skin = np.full_like(ball.skin, BROWN_FRUIT["skin"])
+    skin[150:210, :60] = (20, 18, 16) if spotted else BROWN_FRUIT["skin"]
+    balls = [
+        replace(ball, lane=i % 2, cup=i // 2, diameter_mm=62 + i, skin=skin) for i in range(count)
+    ]
+    write_video(path, scene.frames(balls), 25)
+    return path
+
+
+def test_a_video_of_sound_fruit_teaches_their_skin_and_their_size(tmp_path, monkeypatch):
+    monkeypatch.setattr("station.learn.skin._VARIANTS", 400)
+    monkeypatch.setattr("station.learn.sound._PAINTED", 100)
+    video = film_brown_balls(tmp_path / "sound.mp4", 9)
+    mine = taught(video, tmp_path / "mine", "--sound-only", "--mm-per-px", MM_PER_PX)
+    assert "views of 9 sound fruit" in (mine / "card.md").read_text()
+    assert load_recipe(mine).possible_mm == pytest.approx((62 / 2, 70 * 2), abs=3)
+    for spotted in (False, True):
+        lot = film_brown_balls(tmp_path / "lot.mp4", 2, spotted)
+        rows = replayed(lot, tmp_path / "out.csv", recipe=mine)
+        assert [float(row["defect_pct"]) > 0.5 for row in rows] == [spotted] * 2
+
+
+@pytest.mark.parametrize(
+    ("options", "says"),
+    [
+        ([], "add --sound-only"),
+        (["--sound-only", "--masks", "masks"], "are for images"),
+        (["--sound-only"], "at least 8 sound fruit, and the video shows 1."),
+    ],
+)
+def test_a_wrong_call_with_a_video_is_refused(tmp_path, options, says):
+    video = film_brown_balls(tmp_path / "sound.mp4", 1)
+    ran = station("train", video, "--recipe", "apple", "--out", tmp_path / "o", *options)
+    assert (ran.status, says in ran.err, (tmp_path / "o").exists()) == (2, True, False)
 
 
 def test_the_bare_carrier_is_empty_once_it_has_been_shown(kiwi):

@@ -59,10 +59,25 @@ def film(path: Path) -> None:
     """A lot of apples in the simulator's usual mix of conditions."""
     rng = np.random.default_rng(0)
     cups = [(row, lane) for row in range(_ROWS) for lane in range(_LANES) if rng.random() < _FILLED]
-    fruit, first_row = pick("apple", len(cups), sides=2, seed=0), 5
+    _film(path, pick("apple", len(cups), sides=2, seed=0), cups)
+
+
+def film_sound(path: Path) -> None:
+    _film(path, _sound_apples(), [divmod(number, _LANES) for number in range(_SOUND_FRUIT)])
+
+
+def _sound_apples() -> list[Sides]:
+    """None of them is in the lot."""
+    picked = pick("apple", 3 * _SOUND_FRUIT, sides=2, seed=1)
+    return [sides for sides in picked if not any(side.spots for side in sides)][:_SOUND_FRUIT]
+
+
+def _film(path: Path, fruit: list[Sides], cups: list[tuple[int, int]]) -> None:
+    """Each fruit's cup is a row and a lane."""
+    rows, first_row = 1 + max(row for row, _ in cups), 5
 
     def frames(rollers: _Table) -> Iterator[Bytes]:
-        for chain_mm in np.arange(0, (_ROWS + 2 * first_row) * CUP_MM, _STEP_MM).tolist():
+        for chain_mm in np.arange(0, (rows + 2 * first_row) * CUP_MM, _STEP_MM).tolist():
             shown = []
             for number, (row, lane) in enumerate(cups):
                 along_mm = chain_mm - (first_row + row) * CUP_MM
@@ -76,9 +91,8 @@ def film(path: Path) -> None:
 
 
 def photograph(folder: Path) -> None:
-    """Other apples, all sound, one to a picture; and the bare rollers."""
-    picked = pick("apple", 3 * _SOUND_FRUIT, sides=2, seed=1)
-    fruit = [sides for sides in picked if not any(side.spots for side in sides)][:_SOUND_FRUIT]
+    """The sound apples, one to a picture; and the bare rollers."""
+    fruit = _sound_apples()
     stills: dict[str, tuple[float, list[Shown]]] = {
         f"{number + 1}.jpg": (0.0, [Shown(number, 0, 0, math.tau * number / len(fruit))])
         for number in range(len(fruit))
@@ -95,7 +109,8 @@ def main() -> None:
     folder = parser.parse_args().folder
     photograph(folder / "sound")
     film(folder / "lot.mp4")
-    print(f"{folder} has lot.mp4, at {MM_PER_PX} mm a pixel, and sound/.")
+    film_sound(folder / "sound.mp4")
+    print(f"{folder} has lot.mp4 and sound.mp4, at {MM_PER_PX} mm a pixel, and sound/.")
 
 
 if __name__ == "__main__":
