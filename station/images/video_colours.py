@@ -1,6 +1,6 @@
 """Whether a video's colours can be trusted. Every recipe and model counts its colours in sRGB.
 
-OpenCV converts HDR and wide colours, but turns their hues by enough to change grades, and burns out
+OpenCV converts HDR and wide colours, but turns yellows and greens towards red, and burns out
 whatever is brighter than HDR's paper white. Nor does it say that it has, so the file is asked.
 """
 
