@@ -4,6 +4,7 @@ Two threads that look at fruit lose a third of their time to the interpreter's l
 """
 
 import contextlib
+import ctypes
 import gc
 import math
 import mmap
@@ -24,6 +25,7 @@ from numpy.typing import NDArray
 from station.parallel import CORES
 
 COPIES = min(CORES, 6)  # one process that hands out work can keep no more busy
+_CLOSE_ON_EXEC = 1
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,8 @@ class Shelf:
     """Arrays that processes forked after this is made can read, with no copy through a pipe."""
 
     def __init__(self) -> None:
-        self.fd, self._end = os.memfd_create("station-frames"), 0
+        # Some builds of Python lack os.memfd_create, and /dev/shm may be small.
+        self.fd, self._end = ctypes.CDLL(None).memfd_create(b"station-frames", _CLOSE_ON_EXEC), 0
         self._free: dict[int, list[int]] = defaultdict(list)
         self._maps: dict[int, mmap.mmap] = {}
         weakref.finalize(self, os.close, self.fd)
