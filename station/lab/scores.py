@@ -15,7 +15,9 @@ def score(labels: Array, predicted: Array, groups: Array, grades: list[str]) -> 
     draws = (rng.integers(len(counts), size=len(counts)) for _ in range(_DRAWS))
     accuracies = [right[draw].sum() / counts[draw].sum() for draw in draws]
     ranks = range(len(grades))
-    figures = precision_recall_fscore_support(labels, predicted, labels=ranks, zero_division=0)[:3]
+    figures = precision_recall_fscore_support(
+        labels, predicted, labels=ranks, average=None, zero_division=0
+    )[:3]
     return {
         "accuracy": float(right.sum() / counts.sum()),
         "interval": np.percentile(accuracies, [2.5, 97.5]).tolist(),

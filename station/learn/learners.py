@@ -64,7 +64,7 @@ LEARNERS: dict[str, Learner] = {
     "svm": lambda *_: _scaled(CalibratedClassifierCV(SVC(C=10), cv=3, ensemble=False)),
     "lda": lambda *_: _scaled(LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.1)),
     "knn": lambda *_: _scaled(KNeighborsClassifier(5)),
-    "logistic": lambda *_: _scaled(LogisticRegression(C=0.1, max_iter=500)),
+    "logistic": lambda *_: _scaled(LogisticRegression(alpha=10, max_iter=500)),
     "mlp": lambda seed, _: _scaled(MLPClassifier((64,), alpha=0.1, max_iter=60, random_state=seed)),
     "xgboost": _booster("xgboost", "XGBClassifier", max_depth=4, max_bin=64),
     "lightgbm": _booster("lightgbm", "LGBMClassifier", num_leaves=15, max_bin=63, verbose=-1),
