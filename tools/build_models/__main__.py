@@ -40,7 +40,7 @@ class Effort:
     forest_examples: int
 
 
-FULL = Effort(400, 2000, 20_000, 16_000, 6000)
+FULL = Effort(400, 2000, 18_000, 12_000, 6000)
 TINY = Effort(3, 10, 4, 4, 80)
 
 
