@@ -114,7 +114,7 @@ def running_judge() -> Judge:
 
 
 def who() -> str:
-    return str(g.session.name) if g.session else "the station's screen"
+    return str(g.session.name) if g.session else "The station's screen"
 
 
 def is_engineer() -> bool:

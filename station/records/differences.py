@@ -14,11 +14,13 @@ _OTHER_SETTINGS = {
     "carton_kg": "Weight of a carton, kg",
     "colour_by": "Colour that is banded",
     "diameter": "Diameter taken at the",
-    "possible_mm": "Possible sizes, mm",
     "density_g_cm3": "Density, g/cm³",
     "model_grades": "Names for the model's grades",
     "features": "What the model may use",
-    "segmentation": "How the fruit is seen",
+    "min_frame_pct": "Least of the picture that a fruit covers, %",
+    "clusters": "Fruit that touch get a grade",
+    "blush": "Second colour of sound skin",
+    "sound_skin": "Colours of sound skin",
 }
 _TOLD_APART = {
     "format",
@@ -28,6 +30,8 @@ _TOLD_APART = {
     "size_classes",
     "colour_bands",
     "min_confidence",
+    "possible_mm",
+    "segmentation",
 }
 
 
@@ -101,7 +105,9 @@ def _of_recipe(recipe: Recipe) -> Iterator[tuple[str, str]]:
     for name, least in recipe.colour_bands.items():
         yield f"Colour {name}", amount(least, "%")
     yield "Least confidence", amount(100 * recipe.min_confidence, "%")
-    for name, value in recipe.model_dump(exclude=_TOLD_APART).items():
+    yield "Possible sizes", "{:g}\N{EN DASH}{:g} mm".format(*recipe.possible_mm)
+    others = recipe.model_dump(exclude=_TOLD_APART) | recipe.segmentation.model_dump()
+    for name, value in others.items():
         if text := _plain(value):
             yield _OTHER_SETTINGS.get(name, name), text
 

@@ -78,6 +78,8 @@ class Report:
     on_belt: int
     """Its fruit that have yet to land, and are in none of the figures."""
     cartons: list[Packed]
+    grades: list[str]
+    """Those of its recipes, from the best."""
 
     @property
     def about_weights(self) -> str:
@@ -101,7 +103,8 @@ class Report:
             key = getattr(line, by) if line.packed else line.outlet
             counts[key] += line.count
             weights[key] = weights.get(key, 0) + (line.weight_kg or 0)
-        return [(key, count, weights[key]) for key, count in counts.most_common()]
+        ranked = [grade for grade in self.grades if grade in counts and by != "size_class"]
+        return [(key, counts[key], weights[key]) for key in dict.fromkeys([*ranked, *counts])]
 
 
 def latest_lot(db: sqlite3.Connection) -> int:
@@ -125,15 +128,18 @@ def lot_report(db: sqlite3.Connection, lot_id: int, versions: Versions | None = 
     histograms = {
         title: histogram(bars[name], width) for name, (title, width, _) in HISTOGRAMS.items()
     }
-    recipes = []
+    recipes, grades = [], list[str]()
     for number, count in sorted(bars[VERSION].items()):
         kept = versions.settings(number) if versions else None
         recipes.append(RecipeUsed(kept.recipe.name if kept else "unknown", number, count))
+        grades += kept.recipe.grades if kept else ()
     query = """SELECT text FROM events
         WHERE kind = 'gap' AND coalesce(lot_id = ?, time BETWEEN ? AND ?)"""
     span = lot["started"] or 0, lot["ended"] or 1e18
     missing = [text for (text,) in db.execute(query, (lot_id, *span))]
-    return Report(lot, lines, rechecks, histograms, missing, thinned, recipes, on_belt, cartons)
+    return Report(
+        lot, lines, rechecks, histograms, missing, thinned, recipes, on_belt, cartons, grades
+    )
 
 
 def as_csv(report: Report) -> str:

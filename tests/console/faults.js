@@ -1,5 +1,5 @@
 // What is wrong with the page at its present size, as a list of sentences.
-async () => {
+async (audit) => {
   const LEAST_TAP_PX = 48;
   const all = (selector) => [...document.querySelectorAll(selector)].filter((e) => e.checkVisibility());
   const box = (element) => element.getBoundingClientRect();
@@ -25,6 +25,7 @@ async () => {
   const internal = document.body.innerText.match(/\b[a-z]+_[a-z_]+\b|\bstation\d|--[a-z]+|\bNone\b(?! yet)/g);
   if (internal) faults.push(`Internal names: ${internal}`);
 
+  if (!audit) return faults;
   const { violations } = await axe.run({ preload: false, resultTypes: ["violations"] });
   const serious = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
   return [...faults, ...serious.map(({ id, nodes }) => `${id}: ${nodes[0].html.slice(0, 200)}`)];

@@ -211,7 +211,7 @@ class Screen:
         ]
 
     def look(self, name, at=None):
-        """At each size the layout holds, Stop is in view, and axe finds nothing serious."""
+        """At each size the layout holds and Stop is in view; and axe finds nothing serious."""
         from axe_playwright_python.base import AXE_SCRIPT
 
         if not self.page.evaluate("'axe' in window"):
@@ -222,7 +222,8 @@ class Screen:
                 self(at).scroll_into_view_if_needed()
             if SCREENSHOTS:
                 self.page.screenshot(path=Path(SCREENSHOTS) / f"{name}-{width}.png")
-            assert self.page.evaluate(_FAULTS) == [], (name, width)
+            audit = bool(SCREENSHOTS) or width == SIZES[-1][0]  # axe takes most of the time
+            assert self.page.evaluate(_FAULTS, audit) == [], (name, width)
 
     def tour(self, names=PAGES, fruit=1):
         """Open each page in turn, and yield its name."""

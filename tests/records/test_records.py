@@ -27,7 +27,7 @@ from station.records.differences import Settings
 from station.records.ledger import Ledger
 from station.records.preview import pack_out, sample_of
 from station.records.recorder import Recorder
-from station.records.report import as_html, lot_report
+from station.records.report import Line, Report, as_html, lot_report
 from station.records.versions import Versions
 from tests.line.bench import virtual_line
 from tests.records.storing import stored
@@ -202,3 +202,15 @@ def test_sorting_goes_on_with_an_alarm_while_the_database_cannot_be_written(grad
         line.end()
         fed = line.log()[-1]["fed"]
         assert json.loads(station("report", "--config", line.path, "--json").out)["count"] == fed
+
+
+def test_a_report_lists_grades_from_the_best_however_many_each_has():
+    outlets = {"first": "first", "premium": "premium", "recheck": "first", "reject": "reject"}
+    lines = [Line(*each, "", n, None) for n, each in enumerate(outlets.items(), 1)]
+    report = Report({}, lines, {}, {}, [], [], [], 0, [], ["premium", "first", "second", "reject"])
+    assert [name for name, *_ in report.totals("grade")] == [
+        "premium",
+        "first",
+        "reject",
+        "recheck",
+    ]
