@@ -1,9 +1,8 @@
 """station beside a fine-tuned ResNet-50 in onnxruntime. It needs the `deep` extra.
 
-python -m tools.benchmarks.resnet DATA_FOLDER {speed,accuracy} ...
+python -m tools.benchmarks.resnet DATA_FOLDER {speed,accuracy} ... [--epochs N]
 
-`speed` takes a minute. `accuracy` trains four networks, which takes minutes on a GPU and hours
-on two cores.
+`speed` takes a minute. `accuracy` trains four networks, on a GPU if there is one.
 """
 
 import argparse
@@ -16,6 +15,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import timm
+import timm.utils
 import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader
@@ -35,7 +35,7 @@ from tools.build_models.photographs import Health, Photograph
 
 WEIGHTS = "resnet50.a1_in1k"
 SIDE_PX = 224
-EPOCHS, BATCH, RATE = 20, 32, 5e-4
+BATCH, RATE = 16, 1e-3
 _AUGMENT = v2.Compose(
     [
         v2.RandomResizedCrop(SIDE_PX, scale=(0.7, 1)),
@@ -52,6 +52,7 @@ class Classifier(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.body = timm.create_model(WEIGHTS, pretrained=True, num_classes=2)
+        timm.utils.freeze(self.body, ["conv1", "bn1", "layer1", "layer2"])  # edges and textures
         self.mean, self.spread = (
             nn.Buffer(255 * torch.tensor(self.body.pretrained_cfg[key])[:, None, None])
             for key in ("mean", "std")
@@ -92,8 +93,8 @@ def _augmented(rows: list[tuple[Tensor, int]]) -> tuple[Tensor, Tensor]:
     return torch.stack([_AUGMENT(each) for each in planes]), torch.tensor(labels)
 
 
-def fine_tuned(data: Path, photos: Sequence[Photograph], seed: int) -> Classifier:
-    torch.manual_seed(seed)
+def fine_tuned(data: Path, photos: Sequence[Photograph], epochs: int) -> Classifier:
+    torch.manual_seed(0)
     rows = [
         (torch.from_numpy(_planes(read_picture(data / p.name).pixels)), int(p.health == Health.BAD))
         for p in photos
@@ -101,26 +102,26 @@ def fine_tuned(data: Path, photos: Sequence[Photograph], seed: int) -> Classifie
     batches = DataLoader(
         rows, BATCH, shuffle=True, drop_last=True, collate_fn=_augmented, num_workers=CORES // 4
     )
-    classifier: Classifier = Classifier().to(DEVICE).train()
+    classifier: Classifier = Classifier().to(DEVICE, memory_format=torch.channels_last).train()
     optimiser = torch.optim.AdamW(classifier.parameters(), weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, RATE, EPOCHS * len(batches))
-    for _ in range(EPOCHS):
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, RATE, epochs * len(batches))
+    for _ in range(epochs):
         for planes, labels in batches:
             optimiser.zero_grad()
-            scores = classifier(planes.to(DEVICE))
+            scores = classifier(planes.to(DEVICE, memory_format=torch.channels_last))
             nn.functional.cross_entropy(scores, labels.to(DEVICE), label_smoothing=0.1).backward()
             optimiser.step()
             schedule.step()
     return classifier
 
 
-def accuracy(data: Path, seed: int = 0) -> None:
+def accuracy(data: Path, epochs: int) -> None:
     """Both learn from the same four fifths of a set's fruit, and grade the other fifth."""
     print("| Set | Held-out pictures | Wrong: `station train` | Wrong: ResNet-50 |")
     print("|---|---|---|---|")
     for folder in trained.LABELLED:
         learned = [p for p in photos_of(data, folder) if not p.held_out]
-        resnet, tested = Deployed(fine_tuned(data, learned, seed)), held_out(data, folder)
+        resnet, tested = Deployed(fine_tuned(data, learned, epochs)), held_out(data, folder)
         theirs = sum(
             resnet.is_bad(read_picture(data / p.name).pixels) != (p.health == Health.BAD)
             for p in tested
@@ -142,13 +143,15 @@ def speed(data: Path) -> None:
 
 
 def main() -> None:
-    parts = {"speed": speed, "accuracy": accuracy}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("parts", nargs="+", choices=parts)
+    parser.add_argument("parts", nargs="+", choices=("speed", "accuracy"))
+    parser.add_argument("--epochs", type=int, default=3)
     arguments = parser.parse_args()
-    for name in arguments.parts:
-        parts[name](arguments.data)
+    if "speed" in arguments.parts:
+        speed(arguments.data)
+    if "accuracy" in arguments.parts:
+        accuracy(arguments.data, arguments.epochs)
 
 
 if __name__ == "__main__":
