@@ -19,7 +19,7 @@ from station.files import write_whole
 from station.learn.card import CARD_FILE
 from station.parallel import in_parallel
 from station.vision.networks import FINDER_FILE, SKIN_FILE
-from tools.build_models import backbone, forests, teacher, training
+from tools.build_models import architecture, forests, teacher, training
 from tools.build_models.card import networks_card
 from tools.build_models.close_ups import CloseUps
 from tools.build_models.labels import known_of, model_labels, wound_boxes
@@ -40,7 +40,7 @@ class Effort:
     forest_examples: int
 
 
-FULL = Effort(400, 2000, 18_000, 12_000, 6000)
+FULL = Effort(400, 2000, 14_000, 12_000, 6000)
 TINY = Effort(3, 10, 4, 4, 80)
 
 
@@ -65,7 +65,7 @@ def build_networks(lessons: list[Lesson], out: Path, effort: Effort) -> None:
         write_whole(out / SKIN_FILE, skin.result())
         write_whole(out / FINDER_FILE, finder.result())
     card = networks_card(
-        lessons, backbone.PRETRAINED, teacher.BACKBONE, effort.skin_steps, effort.finder_steps
+        lessons, architecture.BACKBONE, teacher.BACKBONE, effort.skin_steps, effort.finder_steps
     )
     write_whole(out / CARD_FILE, card.encode())
 

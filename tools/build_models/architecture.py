@@ -2,10 +2,10 @@
 
 import io
 import warnings
-from dataclasses import dataclass
 
 import numpy as np
 import onnx
+import timm
 import torch
 from onnx import numpy_helper
 from torch import Tensor, nn
@@ -15,35 +15,25 @@ from station.vision.features.catalogue import LOOK
 from station.vision.networks import PICTURE
 from station.vision.skin.kinds import Kind
 from station.vision.skin.network import CELLS
-from tools.build_models.backbone import Backbone, Widths
 
+# Without squeeze-and-excite or hard swish, it runs and trains in 60% of the usual one's time.
+BACKBONE = "tf_mobilenetv3_small_minimal_100.in1k"
 _HALF_PRECISION_FROM = 256  # numbers in a tensor
-
-
-@dataclass(frozen=True)
-class Shape:
-    backbone: Widths
-    channels: int
-    """Of the maps on the way back up."""
-    details: int
-    """Of the last map."""
-
-
-SKIN = Shape(Widths((16, 48, 48, 64, 96, 0, 64, 0, 144, 192, 0), 192), 16, 32)
-FINDER = Shape(Widths((8, 32, 0, 48, 64, 0, 48, 0, 96, 0, 0), 64), 16, 16)
 
 
 class _Pyramid(nn.Module):
     """The backbone's features at strides of 32 down to 4, summed into a map at a stride of 4."""
 
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, channels: int) -> None:
         super().__init__()
-        self.backbone, channels = Backbone(shape.backbone), shape.channels
-        self.whole = nn.Conv2d(shape.backbone.deepest, channels, 1)
-        self.laterals = nn.ModuleList(nn.Conv2d(n, channels, 1) for n in self.backbone.channels)
-        self.mixers = nn.ModuleList(
-            _separable(channels, made) for made in (shape.details, channels, channels)
+        self.backbone = timm.create_model(
+            BACKBONE, pretrained=True, features_only=True, out_indices=(1, 2, 3, 4), pad_type=""
         )
+        widths = self.backbone.feature_info.channels()
+        self.deepest = widths[-1]
+        self.whole = nn.Conv2d(self.deepest, channels, 1)
+        self.laterals = nn.ModuleList(nn.Conv2d(width, channels, 1) for width in widths)
+        self.mixers = nn.ModuleList(_separable(channels) for _ in widths[:-1])
 
     def forward(self, picture: Tensor) -> tuple[Tensor, Tensor]:
         """The map, and the mean of the deepest features."""
@@ -56,23 +46,24 @@ class _Pyramid(nn.Module):
         return summed, pooled.flatten(1)
 
 
-def _separable(channels: int, made: int) -> nn.Module:
+def _separable(channels: int) -> nn.Module:
     return nn.Sequential(
         nn.Conv2d(channels, channels, 3, 1, 1, groups=channels, bias=False),
         nn.BatchNorm2d(channels),
         nn.ReLU(),
-        nn.Conv2d(channels, made, 1, bias=False),
-        nn.BatchNorm2d(made),
+        nn.Conv2d(channels, channels, 1, bias=False),
+        nn.BatchNorm2d(channels),
         nn.ReLU(),
     )
 
 
 class Skin(nn.Module):
-    def __init__(self, shape: Shape = SKIN) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.pyramid = _Pyramid(shape)
-        self.scores = nn.Conv2d(shape.details, len(Kind), 1)
-        self.look = nn.Linear(shape.backbone.deepest + 2 * shape.details, 1 + LOOK)
+        channels = 32
+        self.pyramid = _Pyramid(channels)
+        self.scores = nn.Conv2d(channels, len(Kind), 1)
+        self.look = nn.Linear(self.pyramid.deepest + 2 * channels, 1 + LOOK)
 
     def forward(self, picture: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The scores, the details, and the log-odds of spoilage followed by the look."""
@@ -84,10 +75,10 @@ class Skin(nn.Module):
 
 
 class Finder(nn.Module):
-    def __init__(self, shape: Shape = FINDER) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.pyramid = _Pyramid(shape)
-        self.scores = nn.Conv2d(shape.details, 4, 1)
+        self.pyramid = _Pyramid(24)
+        self.scores = nn.Conv2d(24, 4, 1)
 
     def forward(self, picture: Tensor) -> Tensor:
         """The log-odds of fruit, at half the picture's size."""

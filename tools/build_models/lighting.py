@@ -6,8 +6,6 @@ import numpy as np
 from station.vision.compiled import Array, Bytes
 
 _STRONG_CAST_CHANCE = 0.1  # a stronger or commoner one would make brown skin pass for green
-# Natural logs of the exposure. The wider range spans all that the test of a picture lets through.
-_USUAL, _FAR_OFF, _FAR_OFF_CHANCE = (-0.65, 0.3), (-1.4, 0.6), 0.15
 
 
 def retaken(rgb: Array, rng: np.random.Generator, white_light: bool = False) -> Bytes:
@@ -15,7 +13,7 @@ def retaken(rgb: Array, rng: np.random.Generator, white_light: bool = False) -> 
     mix = vivid * np.eye(3) + (1 - vivid) / 3
     strong = rng.random() < _STRONG_CAST_CHANCE and not white_light
     cast = rng.normal(0, 0.15 if strong else 0.05, 3)
-    exposure = np.exp(rng.uniform(*(_FAR_OFF if rng.random() < _FAR_OFF_CHANCE else _USUAL)))
+    exposure = np.exp(rng.uniform(-0.65, 0.3))
     gains = (exposure * np.exp(cast - cast.mean()))[:, None] * mix
     veil = np.full((3, 1), rng.uniform(0, 25) * (rng.random() < 0.2))
     picture = cv2.transform(np.asarray(rgb, np.uint8), np.hstack([gains, veil]))

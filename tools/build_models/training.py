@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
@@ -106,14 +106,14 @@ def _optimise(name: str, loss: nn.Module, batches: Callable[[int], Batch], steps
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rates, steps, pct_start=0.1)
     spare = max(CORES // 2 - 1, 0)
     dealt = DataLoader(
-        range(steps // 2),
+        range(steps),
         batch_size=None,
         collate_fn=batches,
         num_workers=spare,
         multiprocessing_context="fork" if spare else None,  # so that they share the lessons
     )
     start_s, recent = time.monotonic(), []
-    for step, batch in enumerate(_each_twice(dealt), 1):
+    for step, batch in enumerate(dealt, 1):
         optimiser.zero_grad()
         value = loss({key: torch.from_numpy(each).to(DEVICE) for key, each in batch.items()})
         value.backward()
@@ -127,13 +127,6 @@ def _optimise(name: str, loss: nn.Module, batches: Callable[[int], Batch], steps
                 file=sys.stderr,
             )
             recent.clear()
-
-
-def _each_twice(dealt: Iterable[Batch]) -> Iterator[Batch]:
-    """The second time it is mirrored, since a batch takes as long to deal as to learn from."""
-    for batch in dealt:
-        yield batch
-        yield {key: each.swapaxes(-1, -2) if each.ndim > 2 else each for key, each in batch.items()}
 
 
 def _use_one_thread(seed: int) -> None:
