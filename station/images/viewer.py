@@ -72,10 +72,10 @@ class Viewer:
 
     def offer(self, shelved: Shelved, fruit: Iterable[tuple[int, Found]]) -> None:
         """A frame in which these fruit, each with its number, have moved or changed."""
-        frame = self._frame(shelved)
-        for number, found in fruit:
-            if (gathering := self._gathered[number]).wants_a_look():
-                gathering.add(look_at(self._measurer, frame, found))
+        wanted = {number: found for number, found in fruit if self._gathered[number].wants_a_look()}
+        looks = look_at(self._measurer, self._frame(shelved), list(wanted.values()))
+        for number, look in zip(wanted, looks, strict=True):
+            self._gathered[number].add(look)
 
     def lay_out(self, number: int) -> Mapped:
         skin = lay_out(self._gathered.pop(number).looks)

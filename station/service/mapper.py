@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from station.config.line import LineConfig
@@ -75,10 +76,11 @@ class Mapper:
     def look(self, shot: Shot, sittings: Sequence[Sitting]) -> bool:
         """Whether the shot was still of use. One that has waited too long is dropped."""
         in_time = self._clock() - shot.delivered_s <= self._stale_s
-        frame = Frame.of(self._shelf.get(shot.pixels), shot.pixel_format)
-        for sitting in sittings:
-            taken = self._take(shot, frame, sitting) if in_time else None
-            self._taken.setdefault(sitting.fruit_id, []).append(taken)
+        for version, group in groupby(sittings, lambda sitting: sitting.measured_as):
+            measurer, alike = self._measurers.get(version, self._newest), list(group)
+            looks = self._take(measurer, shot, alike) if in_time else [None] * len(alike)
+            for sitting, taken in zip(alike, looks, strict=True):
+                self._taken.setdefault(sitting.fruit_id, []).append(taken)
         for fruit_id in list(self._taken)[: -self._most_fruit]:
             del self._taken[fruit_id]
         return in_time
@@ -109,12 +111,15 @@ class Mapper:
     def sees_dirt(self) -> bool:
         return self._specks.dirty
 
-    def _take(self, shot: Shot, frame: Frame, sitting: Sitting) -> _Taken:
-        start_s, cutout = self._clock(), None
-        look = look_at(self._measurers.get(sitting.measured_as, self._newest), frame, sitting.found)
-        if sitting.fruit_id % self._one_of == 0:  # the first mapper's, which alone is asked
-            self._specks.observe(look.crop, look.defects, frame)
-        if self._raw_every is not None and sitting.fruit_id % self._raw_every == 0:
-            cutout = cut_out(self._shelf.get(shot.pixels), shot.pixel_format, sitting.found)
-        when = shot.exposed_s, shot.delivered_s
-        return _Taken(look, *when, sitting.place, cutout, self._clock() - start_s)
+    def _take(self, measurer: Measurer, shot: Shot, sittings: list[Sitting]) -> list[_Taken]:
+        start_s, pixels = self._clock(), self._shelf.get(shot.pixels)
+        frame, taken = Frame.of(pixels, shot.pixel_format), []
+        looks = look_at(measurer, frame, [sitting.found for sitting in sittings])
+        took_s = (self._clock() - start_s) / len(looks)
+        for (fruit_id, _, found, place), look in zip(sittings, looks, strict=True):
+            if fruit_id % self._one_of == 0:  # the first mapper's, which alone is asked
+                self._specks.observe(look.crop, look.defects, frame)
+            is_recorded = self._raw_every is not None and fruit_id % self._raw_every == 0
+            cutout = cut_out(pixels, shot.pixel_format, found) if is_recorded else None
+            taken.append(_Taken(look, shot.exposed_s, shot.delivered_s, place, cutout, took_s))
+        return taken

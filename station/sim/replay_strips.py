@@ -49,7 +49,7 @@ def _laid_out(shot: Shot, camera: FolderCamera) -> tuple[int, Sighting]:
     try:
         notes = read_notes(path)
         frames = frames_of(path, shot.raw_format or "", notes)
-        skin = lay_out([look_at(measurer, frame, found) for frame, found in frames])
+        skin = lay_out([look_at(measurer, frame, [found])[0] for frame, found in frames])
     except PictureError as error:
         unread = View(error.seen, measurer.version, problem=f"{shot.name}: {error}")
         return 0, Sighting(0, (0, 0), 0, (unread,))

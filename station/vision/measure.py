@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -52,6 +53,22 @@ _ASK_THE_FINDER = 0.08
 _NO_FRUIT = 0.7
 
 cv2.setNumThreads(1)  # a camera has a core at most, and a pool's wake-ups cost more than they save
+
+
+class Outlined(NamedTuple):
+    outline: Floats
+    """`POINTS` frame coordinates."""
+    cut_share: float = 0
+    touching: bool = False
+    flaw: Flaw | None = None
+
+
+class _Size(NamedTuple):
+    shape: Shape
+    width_px: float
+    mm_per_px: float
+    step_px: float
+    """Frame pixels to one of the crop's."""
 
 
 class Skin(NamedTuple):
@@ -132,19 +149,29 @@ class Measurer:
                 return thing
         return Inspection(View(Seen.EMPTY, self.version), found.overview)
 
-    def of_outline(
-        self,
-        frame: Frame,
-        outline: Floats,
-        cut_share: float = 0,
-        touching: bool = False,
-        flaw: Flaw | None = None,
-        enlarged: bool = True,
-    ) -> Inspection:
-        """Measure the fruit within an outline of `POINTS` frame coordinates.
+    def of_outline(self, frame: Frame, outline: Floats, enlarged: bool = True) -> Inspection:
+        return self.of_outlines(frame, [Outlined(outline)], enlarged)[0]
 
-        Unless it is `enlarged`, one that the frame shows coarsely is worked on in fewer pixels.
+    def of_outlines(
+        self, frame: Frame, fruit: Sequence[Outlined], enlarged: bool = True
+    ) -> list[Inspection]:
+        """Each stage takes all the fruit in turn, while its code and weights are in the caches.
+
+        Unless they are `enlarged`, fruit that the frame shows coarsely get fewer working pixels.
         """
+        gains = self.taught.white_balance if self.taught else NEUTRAL
+        sizes = [self._size_of(frame, each.outline, enlarged) for each in fruit]
+        crops = [
+            crop_fruit(frame, each.outline, size.step_px, self.optics)
+            for each, size in zip(fruit, sizes, strict=True)
+        ]
+        readings = [read_skin(c.unfiltered, c.fruit, self.skin_network, gains) for c in crops]
+        skins = list(map(self._skin, crops, readings, sizes, strict=True))
+        return list(
+            map(functools.partial(self._described, frame), fruit, sizes, skins, strict=True)
+        )
+
+    def _size_of(self, frame: Frame, outline: Floats, enlarged: bool) -> _Size:
         optics, width_px = self.optics, width_of(outline)
         shape = optics.shape_mm(outline, frame) if optics else measure_shape(outline)
         mm_per_px = 2 * math.sqrt(shape.area / math.pi) / width_px if optics else math.nan
@@ -152,10 +179,11 @@ class Measurer:
         if not (enlarged or self.textured or self.scaled):  # such models need their own resolution
             cells = width_px / (frame.cell.rows * frame.shrunk)
             working_px = min(working_px, max(cells, _COARSE_WIDTH_PX))
-        crop = crop_fruit(frame, outline, width_px / working_px, optics)
-        skin = self._read(crop, mm_per_px)
-        defects = skin.defects
+        return _Size(shape, width_px, mm_per_px, width_px / working_px)
 
+    def _described(self, frame: Frame, fruit: Outlined, size: _Size, skin: Skin) -> Inspection:
+        (outline, cut_share, touching, flaw), (shape, width_px, mm_per_px, _) = fruit, size
+        optics, crop, defects = self.optics, skin.crop, skin.defects
         cut = cut_share > _GRAZED
         sized = optics is not None and not (cut or touching)
         by_kind = kind_pcts(defects, crop, len(skin.chances))
@@ -189,19 +217,18 @@ class Measurer:
             outline, cut_share = refine(frame, located, box)
             if width_of(outline) >= _LEAST_WIDTH_PX:
                 flaw = Flaw.SEVERAL if located.rivalled else None
-                measured = self.of_outline(frame, outline, cut_share, located.touching, flaw)
+                outlined = Outlined(outline, cut_share, located.touching, flaw)
+                (measured,) = self.of_outlines(frame, [outlined])
                 return measured._replace(overview=overview)
         return Inspection(View(Seen.EMPTY, self.version), overview)
 
-    def _read(self, crop: Crop, mm_per_px: float) -> Skin:
+    def _skin(self, crop: Crop, reading: Reading, size: _Size) -> Skin:
         taught, settings = self.taught, self.segmentation
         shading = correct_shading(crop, PIGMENTS[settings.blush])
-        gains = taught.white_balance if taught else NEUTRAL
-        reading = read_skin(crop.unfiltered, crop.fruit, self.skin_network, gains)
         chances = chances_of(taught.scores(reading) if taught else reading.scores)
         pole = find_pole(chances, crop)
         defects = find_defects(crop, shading, chances, pole, settings.sound_skin)
-        return Skin(crop, shading, reading, chances, defects, pole, mm_per_px)
+        return Skin(crop, shading, reading, chances, defects, pole, size.mm_per_px)
 
     def _skin_features(self, crop: Crop, shading: Shading) -> list[Array]:
         colour, median_intensity = colour_features(crop)

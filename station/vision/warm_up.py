@@ -48,7 +48,8 @@ def warm_up(measurer: Measurer, pixel_format: str = "BayerRG8", rolling: bool = 
     extent_along(outline, 1.0, 0.0)
     middle_of(outline)
     if rolling:
-        look = look_at(measurer, frame, survey(measurer, frame, width_of(outline))[0])
+        look = look_at(measurer, frame, survey(measurer, frame, width_of(outline)))[0]
         on_globe(0.0, 0.0, look.to_crop, np.eye(3))
-        lay_out([look._replace(print=np.roll(look.print, 5 * i, axis=1)) for i in range(6)])
+        prints = (np.roll(look.print, 5 * i, axis=1) * (look.print != 0) for i in range(6))
+        lay_out([look._replace(print=each) for each in prints])
         lay_out([look]).unrolled(16)

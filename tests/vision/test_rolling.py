@@ -35,7 +35,7 @@ def views(spots=(), angles=range(0, 400, 25), seed=0, colour=GREEN):
 
 def looks(grader, pictures):
     frames = [Frame.of(picture, "BGR8") for picture in pictures]
-    return [look_at(grader.measurer, f, *survey(grader.measurer, f, 175)) for f in frames]
+    return [look_at(grader.measurer, f, survey(grader.measurer, f, 175))[0] for f in frames]
 
 
 def judged(grader, pictures):

@@ -61,10 +61,12 @@ def stages(folder: Path) -> Stopwatch:
                 shown.append(Shown(number, along_mm, across_mm, turned))
         frame = timed("Drawing a frame, in the simulator", sensor, (0.0, shown)).frame
         box = lanes_box(rollers, frame, optics, station)
-        for found in timed("Surveying a frame", survey, measurer, frame, fruit_px, box):
+        fruit = timed("Surveying a frame", survey, measurer, frame, fruit_px, box)
+        seen = timed("Measuring a frame's fruit", look_at, measurer, frame, fruit)
+        for found, look in zip(fruit, seen, strict=True):
             place = timed("Placing a view", place_of, found, frame, optics, "right")
             cup = middle - round(place.along_mm / pitch_mm), int(place.across_mm // pitch_mm)
-            looks[cup].append(timed("Measuring a view", look_at, measurer, frame, found))
+            looks[cup].append(look)
         for cup in [cup for cup in looks if cup[0] == middle - half]:
             mapped = timed("Mapping a fruit", lay_out, looks.pop(cup))
             timed("Judging a fruit", setup.program.judge.judge, mapped.views, mapped.surface)

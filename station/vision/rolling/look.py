@@ -5,6 +5,7 @@ picture's right, down it, and towards the camera.
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -12,7 +13,7 @@ import numpy as np
 
 from station.vision.compiled import Array, Bytes, Floats, kernel
 from station.vision.finding.crop import Crop
-from station.vision.measure import Measurer
+from station.vision.measure import Inspection, Measurer, Outlined
 from station.vision.pixels.frame import Frame
 from station.vision.rolling.prints import Print, print_of
 from station.vision.rolling.survey import Found
@@ -46,15 +47,18 @@ class Look(NamedTuple):
         return len(Kind) + len(self.view.own_kinds)
 
 
-def look_at(measurer: Measurer, frame: Frame, found: Found) -> Look:
+def look_at(measurer: Measurer, frame: Frame, fruit: Sequence[Found]) -> list[Look]:
     """Nothing in the result refers to the frame's buffer."""
-    view, _, _, skin = measurer.of_outline(
-        frame, found.outline, float(found.cut), found.touching, enlarged=False
-    )
-    assert skin
-    to_crop = _stretch(skin.crop.grid.from_frame(found.outline))
+    outlined = [Outlined(each.outline, float(each.cut), each.touching) for each in fruit]
+    return [_look(each) for each in measurer.of_outlines(frame, outlined, enlarged=False)]
+
+
+def _look(inspection: Inspection) -> Look:
+    view, _, outline, skin = inspection
+    assert skin and outline is not None
+    to_crop = _stretch(skin.crop.grid.from_frame(outline))
     legible = _legible(skin.crop, skin.shading, skin.chances, skin.defects.mask)
-    measured = view, found.outline, skin.mm_per_px, skin.crop, skin.defects, skin.pole
+    measured = view, outline, skin.mm_per_px, skin.crop, skin.defects, skin.pole
     return Look(*measured, to_crop, legible, print_of(skin.shading, legible, to_crop))
 
 
