@@ -136,6 +136,11 @@ def test_a_wrong_call_is_refused(tmp_path, monkeypatch, name, options, says):
 
 def test_real_fruit_are_counted_once_and_more_views_downgrade_no_more_of_them(data):
     figures = films.turning(data)
-    downgraded = "sound, downgraded with {} views, %".format
-    assert figures[downgraded(16)] <= figures[downgraded("two opposite")]
+    by_16, by_two = (
+        round(
+            figures[f"sound, downgraded with {n} views, %"] * figures["turns of sound fruit"] / 100
+        )
+        for n in (16, "two opposite")
+    )
+    assert by_16 <= by_two  # in whole fruit, since each is 7% of them
     assert figures["marks in 1.4 turns"] == pytest.approx(figures["marks in one turn"], rel=0.15)
