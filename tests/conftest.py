@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -13,6 +15,11 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+# A mirror of Hugging Face may ask for a longer wait than the hub's client can give a socket.
+_LONGEST_WAIT_S = 86_400
+if int(os.environ.get("HF_HUB_ETAG_TIMEOUT", "0")) > _LONGEST_WAIT_S:
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = str(_LONGEST_WAIT_S)
 
 # These may run side by side. Any other test may drive a line in real time, and needs the machine.
 CLOCKLESS = (

@@ -41,7 +41,7 @@ class Effort:
 
 
 FULL = Effort(400, 2000, 14_000, 12_000, 6000)
-TINY = Effort(3, 10, 4, 4, 80)
+TINY = Effort(3, 10, 4, 4, 160)
 
 
 def label(data: Path, folders: list[str], effort: Effort) -> list[Lesson]:
