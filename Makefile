@@ -1,15 +1,21 @@
 PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
-.PHONY: demo test lint deep
+.PHONY: demo test timed clockless lint deep
 
 demo: .venv/installed
 	$(BIN)/station demo
 
 test: .venv/installed
-	$(BIN)/python -m station.cli.precompile  # or two workers would each compile
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m clockless -n 2 --dist loadfile
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m 'not clockless'
+	$(BIN)/python -m station.cli.precompile  # or each worker would compile
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(MAKE) --jobs 2 --keep-going --output-sync timed clockless
+
+# These drive lines in real time, and so mostly wait. The rest take only the time that they leave.
+timed: .venv/installed
+	$(BIN)/pytest -m 'not clockless'
+
+clockless: .venv/installed
+	chrt --idle 0 $(BIN)/pytest -m clockless -n 2 --dist loadfile
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -21,7 +21,7 @@ _LONGEST_WAIT_S = 86_400
 if int(os.environ.get("HF_HUB_ETAG_TIMEOUT", "0")) > _LONGEST_WAIT_S:
     os.environ["HF_HUB_ETAG_TIMEOUT"] = str(_LONGEST_WAIT_S)
 
-# These may run side by side. Any other test may drive a line in real time, and needs the machine.
+# These can wait for the processor. Any other test may drive a line in real time, and cannot.
 CLOCKLESS = (
     *("cli/", "config/", "grading/", "images/", "learn/", "line/", "sim/", "vision/"),
     *("commissioning/test_calibrate.py", "commissioning/test_height.py"),

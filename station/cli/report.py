@@ -42,6 +42,7 @@ def report(
         write_whole(cartons, cartons_as_csv(made.lot, made.cartons).encode())
     if as_json:
         content: dict[str, Any] = asdict(made) | {"count": made.count}
+        del content["grades"]
         for key in ("thinned", "cartons", "on_belt"):
             if not content[key]:
                 del content[key]

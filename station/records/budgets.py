@@ -81,7 +81,7 @@ _FEATURES = _Budget(
     _drop_features,
 )
 _FRUIT = _Budget(
-    "fruit", "length(reason) + coalesce(length(own_kinds), 0) + 240", _drop_fruit, _FEATURES
+    "fruit", "length(reason) + coalesce(length(own_kinds), 0) + 290", _drop_fruit, _FEATURES
 )
 
 

@@ -76,6 +76,11 @@ def load_calibration(
 ) -> Calibration | None:
     """One in doubt may well be right, so it stops no line that ran on it, unless `strict`."""
     if station.calibration:
+        if not station.calibration.exists():
+            raise InputError(
+                f"The calibration {station.calibration} does not exist. Make it with `station "
+                "calibrate`, or correct its path in the config."
+            )
         calibration = document.read(station.calibration, Calibration)
         calibration.check_camera(station.camera.serial)
         if region := station.camera.region_px:

@@ -48,6 +48,7 @@ def test_the_board_is_found_again_when_it_is_plugged_back_in_under_another_name(
         assert "board_lost" in line.launch().alarms()
         for boot_id in (1, 2):
             with plugged(port, boot_id) as peer:
+                peer.board.belt_running = False  # as its encoder says
                 eventually(lambda: line.status()["state"] == ("stopped", "running")[boot_id - 1])  # noqa: B023
                 line.ask("start")
                 eventually(lambda: peer.board.feeding)

@@ -116,6 +116,13 @@ def test_only_an_operator_ends_a_latched_fault_even_across_a_restart(line):
     eventually(lambda: line.status()["state"] == "stopped")
 
 
+def test_a_calibration_that_has_yet_to_be_made_is_named_with_its_remedy(line):
+    line.content["stations"][0]["calibration"] = "top.yaml"
+    line.save()
+    ran = station("run", "--config", line.path)
+    assert (ran.status, "top.yaml does not exist. Make it with" in ran.err) == (2, True)
+
+
 def test_a_recipe_in_millimetres_is_refused_without_a_calibration(line):
     line.content["recipe"] = "apple-unece"
     line.content["outlets"]["first"]["grades"] += ["extra", "class-1", "class-2"]
