@@ -43,17 +43,16 @@ class _Gathering:
         self._offers, self._every, self._count_at = 0, 1, _FIRST_COUNT
 
     def wants_a_look(self) -> bool:
+        if len(self.looks) == self._count_at:
+            self._take_stock()
         self._offers += 1
         return len(self.looks) < self._count_at and (self._offers - 1) % self._every == 0
 
-    def add(self, look: Look) -> None:
-        self.looks.append(look)
-        if len(self.looks) < self._count_at:
-            return
+    def _take_stock(self) -> None:
         angle = turned(steps_between([each.print for each in self.looks])[0])[-1]
         if angle >= _ALL_ROUND:
-            return
-        if angle * (_MOST_LOOKS - 1) > _ALL_ROUND * (len(self.looks) - 1):
+            self._count_at = 0
+        elif angle * (_MOST_LOOKS - 1) > _ALL_ROUND * (len(self.looks) - 1):
             self._count_at = 1 + math.ceil((len(self.looks) - 1) * _ALL_ROUND / angle)
         else:
             self.looks, self._every = self.looks[::2], 2 * self._every
@@ -75,7 +74,7 @@ class Viewer:
         wanted = {number: found for number, found in fruit if self._gathered[number].wants_a_look()}
         looks = look_at(self._measurer, self._frame(shelved), list(wanted.values()))
         for number, look in zip(wanted, looks, strict=True):
-            self._gathered[number].add(look)
+            self._gathered[number].looks.append(look)
 
     def lay_out(self, number: int) -> Mapped:
         skin = lay_out(self._gathered.pop(number).looks)
