@@ -128,3 +128,16 @@ def test_fruit_that_touch_are_parted_and_one_on_the_edge_is_cut(grader):
     found = sorted(survey(grader.measurer, frame, 175), key=lambda each: each.x_px)
     assert [each.cut for each in found] == [True, False, False, False]
     assert [each.x_px for each in found[1:]] == pytest.approx(places[1:], abs=2)
+
+
+@pytest.mark.parametrize(
+    ("x", "radius", "is_fruit", "widths"), [(65, 6, 0, [26]), (75, 7, 1, [13, 28])]
+)
+def test_a_bite_of_rot_makes_no_second_fruit_but_a_small_neighbour_does(
+    grader, monkeypatch, x, radius, is_fruit, widths
+):
+    mask = cv2.circle(np.zeros((128, 128), np.uint8), (56, 64), 14, 1, cv2.FILLED)
+    cv2.circle(mask, (x, 64), radius, is_fruit, cv2.FILLED)
+    monkeypatch.setattr("station.vision.rolling.survey.fruit_odds", lambda *_: mask - 0.5)
+    found = survey(grader.measurer, Frame.of(np.full((128, 128, 3), 128, np.uint8), "BGR8"), 28)
+    assert sorted(each.width_px for each in found) == pytest.approx(widths, abs=2)

@@ -23,6 +23,7 @@ _FRUIT_PX = 28  # on the overview. The finder learned from fruit of 12 to 90.
 _LEAST_WIDTH = 0.35  # of the usual fruit's: anything smaller is debris
 _UNLIT = 22  # grey levels. Any fruit that is graded is twice as bright.
 _ONE_FRUIT = 0.004  # the irregularity under which a blob is not searched for lobes
+_FILLS_A_CIRCLE = 0.8  # the hull of two discs that have a waist fills under 0.75 of its circle
 _OVERLAPPING = 0.9  # of the sum of two fruit's radii
 _FRUIT_ACROSS = 2, 5, 12  # the frame's shorter side: the scales that a search for their size tries
 _ROUND = 0.01  # the irregularity of a blob that may stand for that size
@@ -105,7 +106,7 @@ def _is_a_gap(blob: Array, lit: Bytes) -> bool:
 def _parted(blob: Array, grid: Grid) -> Iterator[tuple[Array, bool]]:
     """Each fruit of a blob, and whether it overlaps another."""
     discs = discs_in(blob) if irregularity(blob) > _ONE_FRUIT else []
-    if len(discs) < 2:
+    if len(discs) < 2 or (len(discs) == 2 and _is_bitten(blob)):
         yield blob, False
         return
     left, top, width, height = cv2.boundingRect(blob)
@@ -117,6 +118,12 @@ def _parted(blob: Array, grid: Grid) -> Iterator[tuple[Array, bool]]:
         parts = blobs_of(inside * (nearest == i), 1, (left, top))
         if parts and (body := without_stem(max(parts, key=cv2.contourArea), grid)) is not None:
             yield body, any(_overlap(disc, other) for other in discs)
+
+
+def _is_bitten(blob: Array) -> bool:
+    """Black rot at a fruit's edge may be taken for the carrier, which leaves it two lobes."""
+    radius = cv2.minEnclosingCircle(blob)[1]
+    return cv2.contourArea(cv2.convexHull(blob)) > _FILLS_A_CIRCLE * math.pi * radius**2
 
 
 def _overlap(a: Disc, b: Disc) -> bool:
