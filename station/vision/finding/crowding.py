@@ -18,6 +18,7 @@ _FILLS_FRAME = 0.6  # so close a view has no room to show a waist
 _BEYOND_FIRST = 1.1  # of the first disc's radius: the second's centre lies at least this far off
 _LEAST_SECOND = 0.4  # of the first disc's radius
 _WAIST = 0.85  # of the second disc's radius
+_STEPS = 31  # from one disc to another, in the search for a waist
 _LEAST_IN_DISCS = 0.45  # of the blob
 _ANOTHER_FRUIT = 0.3  # of this one's area
 _ONE_STROKE = 0.3  # of this one's radius: a gap so small does not keep a paddle off the other
@@ -82,8 +83,12 @@ def discs_in(blob: Array) -> list[Disc]:
     rest, discs = depth.copy(), list[Disc]()
 
     def waist(centre: Sequence[int], other: Disc) -> float:
-        xs, ys = np.linspace(centre, other[:2], 32).round().astype(int).T
-        return float(depth[ys, xs].min())
+        across, down = (other.x - centre[0]) / _STEPS, (other.y - centre[1]) / _STEPS
+        on_the_way = (
+            depth.item(round(centre[1] + i * down), round(centre[0] + i * across))
+            for i in range(_STEPS + 1)
+        )
+        return float(min(on_the_way))
 
     while True:
         _, radius, _, centre = cv2.minMaxLoc(rest)

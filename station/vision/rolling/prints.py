@@ -63,14 +63,15 @@ def best_turn(before: Print, after: Print, candidates: Array) -> tuple[Array, fl
     """The best of the candidates, moved to the top of a parabola along each axis in turn; and its
     correlation, less its `cost_of`."""
     marks, rough = _landmarks(before), np.empty(len(candidates))
+    count = marks.shape[1]
     for i in range(len(candidates)):
-        rough[i] = _score(marks[:_FIRST_LANDMARKS], after, candidates[i])
+        rough[i] = _score(marks, min(count, _FIRST_LANDMARKS), after, candidates[i])
     best, most = 0, -math.inf
     for _ in range(min(_SHORTLIST + len(rough) // _SHORTLISTED_ONE_IN, len(rough))):
         likeliest = 0
         for i in range(len(rough)):
             likeliest = i if rough[i] > rough[likeliest] else likeliest
-        rough[likeliest], score = -math.inf, _score(marks, after, candidates[likeliest])
+        rough[likeliest], score = -math.inf, _score(marks, count, after, candidates[likeliest])
         if score > most:
             best, most = likeliest, score
     turn = np.empty(3)
@@ -79,12 +80,12 @@ def best_turn(before: Print, after: Print, candidates: Array) -> tuple[Array, fl
     for step in _FINE_STEPS:
         for axis in range(3):
             turn[axis] -= step
-            less = _correlation(marks, after, turn)
+            less = _correlation(marks, count, after, turn)
             turn[axis] += 2 * step
-            more = _correlation(marks, after, turn)
+            more = _correlation(marks, count, after, turn)
             bend = max(max(2 * most - less - more, abs(more - less) / 3), 1e-9)
             turn[axis] += step * ((more - less) / (2 * bend) - 1)
-            most = _correlation(marks, after, turn)
+            most = _correlation(marks, count, after, turn)
     return turn, most - cost_of(turn)
 
 
@@ -94,11 +95,12 @@ def cost_of(turn: Array) -> float:
 
 
 @inlined
-def _rotation(turn: Array) -> tuple[tuple[float, float, float], ...]:
+def _rotation(turn: Array) -> tuple[tuple[np.float32, ...], ...]:
     """The rows of a turn's matrix, by Rodrigues' formula."""
-    x, y, z = turn[0], turn[1], turn[2]
+    x, y, z = np.float32(turn[0]), np.float32(turn[1]), np.float32(turn[2])
     angle = math.sqrt(x * x + y * y + z * z) + 1e-9
-    c, s, t = math.cos(angle), math.sin(angle) / angle, (1 - math.cos(angle)) / (angle * angle)
+    c, s = np.float32(math.cos(angle)), np.float32(math.sin(angle) / angle)
+    t = np.float32((1 - math.cos(angle)) / (angle * angle))
     return (
         (c + t * x * x, t * x * y - s * z, t * x * z + s * y),
         (t * x * y + s * z, c + t * y * y, t * y * z - s * x),
@@ -173,7 +175,7 @@ def _strongest(print_: Print, top: int, left: int) -> tuple[int, int, float]:
 
 @inlined
 def _landmarks(print_: Print) -> Floats:
-    """(n, 5), the strongest first: points on the ball, and the print's two values at each."""
+    """(5, n), the strongest first: points on the ball, and the print's two values at each."""
     most = (SIDE // _BLOCK) ** 2
     energies, places, n = np.empty(most), np.empty(most, np.uint32), 0
     for top in range(0, SIDE, _BLOCK):
@@ -184,42 +186,42 @@ def _landmarks(print_: Print) -> Floats:
                 while at and energies[at - 1] < energy:
                     energies[at], places[at], at = energies[at - 1], places[at - 1], at - 1
                 energies[at], places[at] = energy, row * SIDE + column
-    marks = np.empty((n, 5), np.float32)
+    marks = np.empty((5, n), np.float32)
     for i in range(n):
         row, column = places[i] // SIDE, places[i] % SIDE
         x, y = _across(column), _across(row)
-        marks[i, 0], marks[i, 1], marks[i, 2] = x, y, math.sqrt(1 - x * x - y * y)
-        marks[i, 3], marks[i, 4] = print_[row, column, 0], print_[row, column, 1]
+        marks[0, i], marks[1, i], marks[2, i] = x, y, math.sqrt(1 - x * x - y * y)
+        marks[3, i], marks[4, i] = print_[row, column, 0], print_[row, column, 1]
     return marks
 
 
 @inlined
-def _score(marks: Floats, after: Print, turn: Array) -> float:
-    return _correlation(marks, after, turn) - cost_of(turn)
+def _score(marks: Floats, count: int, after: Print, turn: Array) -> float:
+    return _correlation(marks, count, after, turn) - cost_of(turn)
 
 
 @inlined
-def _correlation(marks: Floats, after: Print, turn: Array) -> float:
-    """It is marked down as fewer of the landmarks stay in view, since chance then does better."""
+def _correlation(marks: Floats, count: int, after: Print, turn: Array) -> float:
+    """Of the first `count` landmarks. It is marked down as fewer of them stay in view, since chance
+    then does better. Those out of view are weighed by 0, which is quicker than a branch."""
     to_x, to_y, to_z = _rotation(turn)
-    flat, each = after.ravel(), marks.ravel()
-    both = own = theirs = shared = 0.0
-    for i in range(len(marks)):
-        px, py, pz = each[5 * i], each[5 * i + 1], each[5 * i + 2]
-        if to_z[0] * px + to_z[1] * py + to_z[2] * pz < _LEAST_FACING:
-            continue
-        x = (to_x[0] * px + to_x[1] * py + to_x[2] * pz) * (SIDE / 2) + (SIDE / 2 - CENTRE)
-        y = (to_y[0] * px + to_y[1] * py + to_y[2] * pz) * (SIDE / 2) + (SIDE / 2 - CENTRE)
-        left, top = int(x), int(y)
-        right, down = np.float32(x - left), np.float32(y - top)
+    flat, half, middle = after.ravel(), np.float32(SIDE / 2), np.float32(SIDE / 2 - CENTRE)
+    both = own = theirs = shared = np.float32(0)
+    for i in range(count):
+        px, py, pz = marks[0, i], marks[1, i], marks[2, i]
+        seen = np.float32(to_z[0] * px + to_z[1] * py + to_z[2] * pz >= np.float32(_LEAST_FACING))
+        x = (to_x[0] * px + to_x[1] * py + to_x[2] * pz) * seen * half + middle
+        y = (to_y[0] * px + to_y[1] * py + to_y[2] * pz) * seen * half + middle
+        left, top = np.int32(x), np.int32(y)
+        right, down = x - np.float32(left), y - np.float32(top)
         for c in range(2):
             at, below = np.uint32(2 * (top * SIDE + left) + c), np.uint32(2 * SIDE)
             upper = flat[at] + right * (flat[at + np.uint32(2)] - flat[at])
             lower = flat[at + below] + right * (flat[at + below + np.uint32(2)] - flat[at + below])
-            value, mark = upper + down * (lower - upper), each[5 * i + 3 + c]
+            value, mark = seen * (upper + down * (lower - upper)), seen * marks[3 + c, i]
             both, own, theirs = both + value * mark, own + mark * mark, theirs + value * value
-        shared += 1
+        shared += seen
     if not own * theirs:
         return 0.0
     spin = _SPIN_COST * turn[2] * turn[2]
-    return float(both * math.sqrt(shared / len(marks) / (own * theirs)) - spin)
+    return float(both * math.sqrt(shared / count / (own * theirs)) - spin)
