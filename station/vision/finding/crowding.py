@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
-import numpy as np
 
 from station.vision.compiled import Array
 from station.vision.features.shape import irregularity, width_of
