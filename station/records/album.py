@@ -18,7 +18,7 @@ from station.records.rows import views_to_keep
 from station.vision.compiled import Array, Bytes
 from station.vision.finding.crop import Crop
 from station.vision.measure import Inspection
-from station.vision.rolling.look import Look
+from station.vision.rolling.look import Look, Snip
 from station.vision.rolling.skin_map import SkinMap
 from station.vision.skin.defects import Defects
 
@@ -109,13 +109,13 @@ class RollerAlbum(Ring):
 
 
 def _slim(look: Look) -> Look:
-    """Without the working planes, which are most of it and which unrolling does not read."""
+    """Without the planes that unrolling does not read."""
     none, no_floats = np.empty(0, np.uint8), np.empty(0, np.float32)
-    crop = look.crop._replace(rgb=none, hsi=none, fruit=none, skin=none, facing=no_floats)
-    return look._replace(crop=crop, print=no_floats)
+    crop = look.crop._replace(hues=none, facing=no_floats)
+    return look._replace(crop=crop, defects=Defects(none, [], 0), print=no_floats)
 
 
-def _crop_of(crop: Crop, outline: Array, defects: Defects) -> _Crop:
+def _crop_of(crop: Crop | Snip, outline: Array, defects: Defects) -> _Crop:
     return crop.unfiltered, crop.grid.from_frame(outline), defects.mask
 
 

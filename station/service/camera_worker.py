@@ -17,6 +17,7 @@ from station.errors import StationError
 from station.hardware.camera import Camera, Capture
 from station.line.admission import Triage, time_to_spare_s
 from station.line.fruit import Sighting
+from station.parallel import release_freed_memory
 from station.records.album import Album, Ring
 from station.service.processes import leave_signals_to_the_service
 from station.service.viewfinder import Glance, Viewfinder
@@ -98,6 +99,7 @@ class Worker[RingT: Ring](ABC):
         leave_signals_to_the_service()  # a driver may have put its own handler in
         if optics := self._measurer.optics:
             optics.calibration.check_camera(camera.serial)
+        release_freed_memory()
         beat_s, poll_s = 0.0, 0.001 if self._job.camera.trigger == "software" else BEAT_S / 2
         while True:
             if time.monotonic() - beat_s >= BEAT_S:

@@ -63,9 +63,8 @@ class Mapper:
         self._raw_every = config.records.raw_every
         self._newest, self._measurers = measurer, {measurer.version: measurer}
         self._taken: dict[int, list[_Taken | None]] = {}
-        # Any more than fit in the view were on a schedule that has been voided.
         rows = round(2 + config.rollers.view_mm / config.rollers.pitch_mm)
-        self._most_fruit = 2 * rows * config.lanes // one_of
+        self._most_fruit = 2 * rows * config.lanes
         self._specks = Specks(rows)
 
     def measure_with(self, measurer: Measurer) -> None:
@@ -81,7 +80,9 @@ class Mapper:
             looks = self._take(measurer, shot, alike) if in_time else [None] * len(alike)
             for sitting, taken in zip(alike, looks, strict=True):
                 self._taken.setdefault(sitting.fruit_id, []).append(taken)
-        for fruit_id in list(self._taken)[: -self._most_fruit]:
+        # Fruit that came in two views' worth ago were on a schedule that has been voided.
+        newest = max(self._taken, default=0)
+        for fruit_id in [each for each in self._taken if each < newest - self._most_fruit]:
             del self._taken[fruit_id]
         return in_time
 

@@ -20,6 +20,7 @@ from station.line.cartons import Carton
 from station.line.controller import State, station_name
 from station.line.fruit import Record
 from station.line.routing import Program
+from station.parallel import release_freed_memory
 from station.records.photographer import Photographer
 from station.service.camera_commands import CameraCommands
 from station.service.changes import take_up
@@ -70,6 +71,7 @@ def serve(
             notify("WATCHDOG=1")  # it runs on through a reload
             with contextlib.ExitStack() as stack:
                 service = Service(setup, folder, news, open_devices, stack, login_token)
+                release_freed_memory()
                 successor, was_feeding = service.run(signals, path, start)
             if successor is None:
                 return

@@ -31,6 +31,8 @@ class Body:
     lane: int = 0
     slip_mm: float = 0
     """How far it falls behind the encoder on its way to the outlets."""
+    dirt_g: float = 0
+    """What had stuck to its cup, and was weighed with it."""
 
     @property
     def weight_g(self) -> float:

@@ -21,13 +21,14 @@ class Crew:
         self, config: LineConfig, later: Callable[[float, Callable[[], None]], None]
     ) -> None:
         self.cartons = Counter(right=0, wrong=0, unsure=0)
-        """One that the station said was unsure is wrong only if it holds too few."""
+        """One that the station said was unsure is wrong only if it holds too few. One that is
+        light by no more than the dirt that was in its fruit's cups is counted as `soiled`."""
         self.signals = {
             o.full_output: n for n, o in config.outlets.items() if o.full_output is not None
         }
         self._outlets, self._later = config.outlets, later
         self._lamps = {o.lamp: name for name, o in config.outlets.items() if o.lamp is not None}
-        self._held_g: dict[str, list[float]] = defaultdict(list)
+        self._held: dict[str, list[Body]] = defaultdict(list)
         self._begun: dict[str, int] = {}
         self._closed: dict[str, Carton] = {}
         self._plc: SimulatedPlc | None = None
@@ -38,7 +39,7 @@ class Crew:
 
     def landed(self, body: Body) -> None:
         if body.landed in self._begun:
-            self._held_g[body.landed].append(body.weight_g)
+            self._held[body.landed].append(body)
 
     def hear(self, carton: Carton) -> None:
         """A carton that was begun in an earlier run is not judged, since its fruit are gone."""
@@ -50,11 +51,11 @@ class Crew:
             self.take(carton.outlet)
 
     def take(self, outlet: str) -> None:
-        held_g = self._held_g.pop(outlet, [])
+        held = self._held.pop(outlet, [])
         if carton := self._closed.pop(outlet, None):
-            self.cartons[_verdict(carton, held_g)] += 1
+            self.cartons[_verdict(carton, held)] += 1
             del self._begun[outlet]
-        elif held_g:
+        elif held:
             self.cartons["wrong"] += 1
 
     def _on_lamp(self, lamp: int) -> None:
@@ -68,15 +69,23 @@ class Crew:
             self._later(_PRESS_AGAIN_S, partial(self._change, lamp))
 
 
-def _verdict(carton: Carton, held_g: list[float]) -> str:
+def _verdict(carton: Carton, held: list[Body]) -> str:
     if carton.unsure:
-        return "unsure" if len(held_g) >= carton.count else "wrong"
+        return "unsure" if len(held) >= carton.count else "wrong"
+    held_g = [body.weight_g for body in held]
+    if _is_right(carton, held_g, 0):
+        return "right"
+    return "soiled" if _is_right(carton, held_g, sum(body.dirt_g for body in held)) else "wrong"
+
+
+def _is_right(carton: Carton, held_g: list[float], dirt_g: float) -> bool:
     true_g, right = sum(held_g), len(held_g) == carton.count
+    margin_g = _WEIGHED_TO * true_g
     if carton.weighed == carton.count:
-        right &= abs(true_g - carton.weight_g) <= _WEIGHED_TO * true_g
+        right &= -margin_g <= carton.weight_g - true_g <= margin_g + dirt_g
     if carton.ending == Ending.FULL and carton.fill_count:
         right &= len(held_g) == carton.fill_count
     elif carton.ending == Ending.FULL and carton.fill_kg and carton.weighed:
-        least_g, margin_g = 1000 * carton.fill_kg, _WEIGHED_TO * true_g
-        right &= least_g - margin_g <= true_g < least_g + max(held_g, default=0) + margin_g
-    return "right" if right else "wrong"
+        over_g = true_g - 1000 * carton.fill_kg
+        right &= -margin_g - dirt_g <= over_g < max(held_g, default=0) + margin_g
+    return right

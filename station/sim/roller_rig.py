@@ -62,6 +62,8 @@ class RollerRig(Rig):
                 for body in held:
                     body.touched = True
             else:
+                for body in held:
+                    body.dirt_g = self.bridge.dirt_g[lane, cup]
                 load_g = sum(body.weight_g for body in held)
                 self.board.weigh(lane, cup == 0, self.bridge.reading_g(lane, cup, load_g))
 

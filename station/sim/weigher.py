@@ -1,6 +1,7 @@
 """The weigh bridge under a chain of cups, no two of which weigh the same."""
 
 import random
+from collections import defaultdict
 
 from station.config.packing import Weigher
 
@@ -13,12 +14,15 @@ class Bridge:
     def __init__(self, weigher: Weigher, lanes: int, seed: int) -> None:
         self._random = random.Random(f"weigher {seed}")
         self.zero_g = 0.0
+        self.dirt_g: dict[tuple[int, int], float] = defaultdict(float)
+        """By lane and cup."""
         self.tares_g = [
             [self._random.uniform(*_CUP_G) for _ in range(weigher.cups)] for _ in range(lanes)
         ]
 
     def soil(self, lane: int, cup: int) -> None:
-        self.tares_g[lane][cup] += self._random.uniform(*_DIRT_G)
+        self.dirt_g[lane, cup] += self._random.uniform(*_DIRT_G)
 
     def reading_g(self, lane: int, cup: int, load_g: float) -> float:
-        return self._random.gauss(self.zero_g + self.tares_g[lane][cup] + load_g, _NOISE_G)
+        empty_g = self.zero_g + self.tares_g[lane][cup] + self.dirt_g[lane, cup]
+        return self._random.gauss(empty_g + load_g, _NOISE_G)

@@ -11,6 +11,7 @@ from station.vision.finding.crop import Crop
 from station.vision.finding.locate import Overview
 from station.vision.measure import Inspection
 from station.vision.pixels.frame import Frame
+from station.vision.rolling.look import Snip
 from station.vision.skin.defects import Defects
 
 _FRAMES = 40
@@ -52,7 +53,7 @@ class Specks:
     def dirty(self) -> bool:
         return bool(self._shares.max() > _DIRTY_SHARE)
 
-    def observe(self, crop: Crop, defects: Defects, frame: Frame) -> None:
+    def observe(self, crop: Crop | Snip, defects: Defects, frame: Frame) -> None:
         grid, scale = crop.grid, self._cells / max(frame.width_px, frame.height_px)
         left, top, right, bottom = (max(int(px * scale), 0) for px in grid.box_px)
         self._shares[top : bottom + 2, left : right + 2] *= _MEMORY

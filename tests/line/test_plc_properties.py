@@ -8,7 +8,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from station.line.routing import Program, assignments_of
-from station.sim.faults import NAMES, ROLLER_NAMES
+from station.sim.faults import NAMES, ROLLER_NAMES, WEIGHER_NAMES
 from station.sim.virtual import VirtualLine
 from tests.hardware.plcs import ReferencePlc
 from tests.line.bench import Orchard, apple_grader, line_config, virtual_line
@@ -41,7 +41,7 @@ def test_with_no_fault_every_fruit_is_weighed_and_every_carton_is_right(modbus):
 @given(seeds)
 @few
 def test_no_fault_at_all_misroutes_a_fruit_or_miscounts_a_carton(modbus, seed):
-    line = packhouse(modbus, seed, dict.fromkeys((*ROLLER_NAMES, "lost_weight"), 0.01))
+    line = packhouse(modbus, seed, dict.fromkeys(ROLLER_NAMES + WEIGHER_NAMES, 0.01))
     line.attend()
     records = finish(line, 100)
     assert (line.rig.tally.misrouted, line.rig.crew.cartons["wrong"]) == (0, 0)

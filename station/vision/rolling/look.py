@@ -15,6 +15,7 @@ from station.vision.compiled import Array, Bytes, Floats, kernel
 from station.vision.finding.crop import Crop
 from station.vision.measure import Inspection, Measurer, Outlined
 from station.vision.pixels.frame import Frame
+from station.vision.pixels.sampling import Grid
 from station.vision.rolling.prints import Print, print_of
 from station.vision.rolling.survey import Found
 from station.vision.skin.colours import is_glare
@@ -27,12 +28,25 @@ from station.vision.view import View
 _COVERED = 0.5  # the chance that a cell is a leaf or a sticker
 
 
+class Snip(NamedTuple):
+    """The third of a Crop that the map needs. A line holds some hundreds of these at once."""
+
+    grid: Grid
+    area: float
+    radius: float
+    unfiltered: Bytes
+    hues: Bytes
+    """(1, height, width)."""
+    facing: Floats
+    """Empty unless the view has a defect."""
+
+
 class Look(NamedTuple):
     view: View
     outline: Floats
     """In frame coordinates."""
     mm_per_px: float
-    crop: Crop
+    crop: Snip
     defects: Defects
     pole: Pole | None
     to_crop: Array
@@ -56,9 +70,12 @@ def look_at(measurer: Measurer, frame: Frame, fruit: Sequence[Found]) -> list[Lo
 def _look(inspection: Inspection) -> Look:
     view, _, outline, skin = inspection
     assert skin and outline is not None
-    to_crop = _stretch(skin.crop.grid.from_frame(outline))
-    legible = _legible(skin.crop, skin.shading, skin.chances, skin.defects.mask)
-    measured = view, outline, skin.mm_per_px, skin.crop, skin.defects, skin.pole
+    crop, defects = skin.crop, skin.defects
+    to_crop = _stretch(crop.grid.from_frame(outline))
+    legible = _legible(crop, skin.shading, skin.chances, defects.mask)
+    facing = crop.facing if defects.found else np.empty((0, 0), np.float32)
+    snip = Snip(crop.grid, crop.area, crop.radius, crop.unfiltered, crop.hsi[:1].copy(), facing)
+    measured = view, outline, skin.mm_per_px, snip, defects, skin.pole
     return Look(*measured, to_crop, legible, print_of(skin.shading, legible, to_crop))
 
 

@@ -63,7 +63,7 @@ def lay_out(looks: Sequence[Look]) -> SkinMap:
     if len(kept) == 1:
         kept = list(range(0, len(looks), -(-len(looks) // _OF_A_STILL_FRUIT)))
     used, poses = [looks[i] for i in kept], poses[kept]
-    hue_planes = [look.crop.hsi[:1] for look in used]
+    hue_planes = [look.crop.hues for look in used]
     facing, (hues,) = globe.project(used, poses, hue_planes)
     seen = globe.SHARES * facing.any(axis=0)
     seen_pct, turned_deg = 100 * float(seen.sum()), math.degrees(angles[-1])
