@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from scipy.optimize import brentq
-
 from station.commissioning.square import TargetError
 from station.config.calibration import MOST_HEIGHT_MM, Calibration
 from station.config.recipe import Segmentation
@@ -32,6 +30,8 @@ class Ball:
         heights_mm = ball_mm / 2, MOST_HEIGHT_MM
         if error_mm(heights_mm[0]) * error_mm(heights_mm[1]) > 0:
             return None
+        from scipy.optimize import brentq  # the console seldom needs it, and it is large
+
         return float(brentq(error_mm, *heights_mm, xtol=0.005))
 
 

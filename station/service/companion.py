@@ -13,6 +13,7 @@ from station.config.line import LineConfig
 
 _RESTART_S = 3.0
 _PIPE_BYTES = 65_536
+_ONE_HEAP = {"MALLOC_ARENA_MAX": "1"}  # or each of the console's threads keeps what it once needed
 
 
 class Companion:
@@ -47,6 +48,7 @@ class Companion:
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE if self.name == "mqtt" else subprocess.DEVNULL,
                     start_new_session=True,
+                    env=_ONE_HEAP | os.environ,
                 ) as process,
             ):
                 self._brief(process, login_token)

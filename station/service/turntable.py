@@ -9,6 +9,7 @@ from typing import NamedTuple
 from station.config.line import LineConfig
 from station.forked import Copy, Shelf
 from station.hardware.camera import Capture
+from station.line.admission import stale_look_s
 from station.line.fruit import Sighting
 from station.line.surveys import LookAt, Order, Place, Survey
 from station.records.album import Kept, Ring
@@ -19,7 +20,6 @@ from station.vision.pixels.frame import Frame
 from station.vision.rolling.survey import Found, survey
 
 FRUIT_SHARE = 0.8  # of the pitch: about the width of the fruit that a cup is built for
-_HELD_FRAMES = 16  # that the controller has not answered, as while the board is disarmed
 
 
 class _Held(NamedTuple):
@@ -49,6 +49,7 @@ class Turntable(Ring):
         self._rollers, self._station = config.rollers, config.stations[0]
         self._measurer, self._shelf, self._mappers, self._send = measurer, shelf, mappers, send
         self._held: dict[int, _Held] = {}
+        self._stale_s = stale_look_s(config)
 
     def measure_with(self, measurer: Measurer) -> None:
         self._measurer = measurer
@@ -63,11 +64,14 @@ class Turntable(Ring):
         fruit_px = FRUIT_SHARE * rollers.pitch_mm / optics.least_mm_per_px()
         found = survey(measurer, frame, fruit_px, lanes_box(rollers, frame, optics, station))
         places = tuple(place_of(each, frame, optics, station.camera.travel) for each in found)
+        # The controller answers none while the board is disarmed.
+        for old_id, held in list(self._held.items()):
+            if capture.delivered_s - held.shot.delivered_s > self._stale_s:
+                self._held.pop(old_id, None)
         if found:
             when = capture.exposed_s, capture.delivered_s
             shot = Shot(self._shelf.put(capture.pixels), capture.pixel_format, *when)
             self._held[frame_id] = _Held(shot, found, places)
-        self._held.pop(frame_id - _HELD_FRAMES, None)
         self._send(Survey(frame_id, capture.exposed_s, places))
 
     def obey(self, order: Order) -> None:
