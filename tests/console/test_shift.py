@@ -58,7 +58,8 @@ def test_a_lot_from_its_start_to_its_report(screen, line):
 
     engineer.open("/lots?q=MÜLLER")
     expect(engineer(".lot")).to_have_count(1)
-    engineer.open(f"/fruit?lot={lot}&show=grade:reject")(".card").first.click()
+    # The oldest ran as an apple. Under the orange recipe, the model alone may reject one.
+    engineer.open(f"/fruit?lot={lot}&show=grade:reject")(".card").last.click()
     expect(engineer(".broken").first).to_be_visible()
 
 
